@@ -1,0 +1,62 @@
+"""Running a model over a stream of sentences in efficient batches, with results in input order."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from .tokenization_elmo import ElmoTokenizer
+
+MAX_SENTENCE_WORDS = 100_000
+BATCH_WORDS = 2048  # positions in a batch, padding included
+WINDOW_WORDS = 8 * BATCH_WORDS  # sorted by length together; their results wait in memory
+
+Sentence = str | Sequence[str]  # raw text, or its words
+Result = TypeVar("Result")
+
+
+class SentenceTooLongError(ValueError):
+    def __init__(self, index: int, length: int) -> None:
+        self.index = index
+        self.cause = f"{length:,} words, over the limit of {MAX_SENTENCE_WORDS:,} for one sentence"
+        super().__init__(f"sentence {index}: {self.cause}")
+
+
+def split_words(sentences: Iterable[Sentence], tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
+    if isinstance(sentences, str):
+        raise TypeError("expected several sentences, not one string: put it in a list")
+    for index, sentence in enumerate(sentences):
+        if isinstance(sentence, str):
+            words = tokenizer.tokenize(sentence)
+        else:
+            words = list(sentence) if isinstance(sentence, Iterable) else [sentence]
+            if not all(isinstance(word, str) for word in words):
+                raise TypeError(
+                    f"sentence {index} is neither text nor a list of words: {sentence!r}"
+                )
+        if len(words) > MAX_SENTENCE_WORDS:
+            raise SentenceTooLongError(index, len(words))
+        yield words
+
+
+def map_batches(
+    function: Callable[[list[list[str]]], list[Result]], sentences: Iterable[list[str]]
+) -> Iterator[Result]:
+    """Apply `function`, which gives one result per sentence, to batches of similar length."""
+    for window in _windows(sentences):
+        results: dict[int, Result] = {}
+        waiting = sorted(range(len(window)), key=lambda index: -len(window[index]))
+        while waiting:
+            rows = max(1, BATCH_WORDS // (len(window[waiting[0]]) + 1))
+            batch, waiting = waiting[:rows], waiting[rows:]
+            results.update(zip(batch, function([window[index] for index in batch]), strict=True))
+        yield from (results.pop(index) for index in range(len(window)))
+
+
+def _windows(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+    window, size = [], 0
+    for words in sentences:
+        window.append(words)
+        size += len(words) + 1  # so that empty sentences fill a window too
+        if size >= WINDOW_WORDS:
+            yield window
+            window, size = [], 0
+    yield window

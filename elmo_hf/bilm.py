@@ -1,0 +1,60 @@
+"""The bidirectional language model: a word encoder under two separate stacks of LSTMs."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .characters import spell_boundaries
+from .configuration_elmo import ElmoConfig
+from .lstm import Lstm
+from .packing import Packing
+from .word_encoder import WordEncoder
+
+
+class ElmoState(NamedTuple):
+    """What the LSTMs hold after a sentence. Direction 0 is forward and 1 is backward."""
+
+    hidden: Tensor  # (2, num_hidden_layers, batch, projection_size)
+    cell: Tensor  # (2, num_hidden_layers, batch, cell_size)
+
+
+class BiLm(nn.Module):
+    def __init__(self, config: ElmoConfig) -> None:
+        super().__init__()
+        self.skip_connections = config.skip_connections
+        self.word_encoder = WordEncoder(config)
+        self.forward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
+        self.backward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
+
+    def forward(
+        self, char_ids: Tensor, packing: Packing, state: ElmoState | None, dropout: float = 0.0
+    ) -> tuple[list[Tensor], ElmoState | None]:
+        """The L+1 layers, each (flat, hidden_size), and the last state if a first one is given."""
+        boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
+        spellings = torch.cat([boundaries, char_ids[packing.mask]])
+        distinct, index = spellings.unique(dim=0, return_inverse=True)
+        index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
+        encoded = self.word_encoder(distinct)  # (distinct, projection_size)
+
+        halves, last_states = [], []
+        for direction, stack in enumerate([self.forward_layers, self.backward_layers]):
+            outputs: list[Tensor] = []  # each (packed, projection_size)
+            for depth, lstm in enumerate(stack.children()):
+                assert isinstance(lstm, Lstm)
+                gates = lstm.input(F.dropout(outputs[-1] if depth else encoded, dropout))
+                if depth == 0:  # so far, all was computed once for each distinct word
+                    gates = gates.index_select(0, index[packing.reading_orders[direction]])
+                first = state and tuple(x[direction, depth, packing.longest_first] for x in state)
+                output, last = lstm(gates, packing.batch_sizes, first)
+                outputs.append(output + outputs[-1] if depth and self.skip_connections else output)
+                last_states.append(last)
+            halves.append([packing.unpack(output, direction) for output in outputs])
+
+        if state is not None:
+            rows = packing.longest_first.argsort()
+            parts = zip(*last_states, strict=True)
+            state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in parts))
+        layers = [torch.cat(pair, dim=1) for pair in zip(*halves, strict=True)]
+        return [encoded[index].repeat(1, 2), *layers], state

@@ -1,0 +1,33 @@
+"""How alike a word's uses are, layer by layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .embedder import Embedder
+
+
+@dataclass(frozen=True)
+class Use:
+    words: list[str]
+    position: int
+
+
+def compare(
+    embedder: Embedder, word: str, sentences: Sequence[str]
+) -> tuple[list[Use], np.ndarray]:
+    """Every use of `word`, in any case, and their cosine similarities: (layers, uses, uses)."""
+    uses, vectors = [], []
+    for sentence, embedding in zip(sentences, embedder.embed(sentences), strict=True):
+        words = embedding.words
+        positions = [i for i, found in enumerate(words) if found.casefold() == word.casefold()]
+        if not positions:
+            raise ValueError(f"{word!r} is not a word of {sentence!r}, which splits into {words}")
+        uses += [Use(words, position) for position in positions]
+        vectors.append(embedding.vectors[:, positions])
+    if len(uses) < 2:
+        raise ValueError(f"there is only one use of {word!r}: give another sentence")
+    unit = np.concatenate(vectors, axis=1)
+    unit /= np.linalg.norm(unit, axis=2, keepdims=True).clip(min=1e-12)
+    return uses, unit @ unit.transpose(0, 2, 1)

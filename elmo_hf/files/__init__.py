@@ -1,0 +1,1 @@
+"""Reading users' text and writing results safely."""

@@ -1,0 +1,62 @@
+"""Loading a model for a job, with errors that say what is wrong with it."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig
+
+from .configuration_elmo import ElmoConfig
+from .modeling_elmo import ElmoForLanguageModeling, ElmoPreTrainedModel
+from .tokenization_elmo import ElmoTokenizer
+
+BUNDLED_MODEL = str(Path(__file__).parent / "bundled" / "english-tiny")
+
+Model = TypeVar("Model", bound=ElmoPreTrainedModel)
+
+
+class NoSoftmaxError(ValueError):
+    def __init__(self, name: str | Path) -> None:
+        super().__init__(
+            f"{name} has no softmax, so it gives vectors but no probabilities; "
+            "`elmo-hf pretrain CORPUS --from MODEL` trains one"
+        )
+
+
+def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer]:
+    """Load a folder or Hub repository in fp32. A weight that it lacks is an error, never random."""
+    config = _load_config(name)
+    width = config.max_characters_per_token
+    tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
+    if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
+        raise NoSoftmaxError(name)
+    try:
+        model, report = cls.from_pretrained(
+            name, config=config, dtype=torch.float32, output_loading_info=True
+        )
+    except (SafetensorError, RuntimeError) as error:
+        raise ValueError(
+            f"{name}: the weights are damaged or of another model ({error})"
+        ) from error
+    missing = sorted(report["missing_keys"])
+    if "softmax.weight" in missing:
+        raise NoSoftmaxError(name)
+    if missing:
+        raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
+    return model, tokenizer
+
+
+def _load_config(name: str | Path) -> ElmoConfig:
+    path = Path(name)
+    if path.exists() and not (path / "config.json").is_file():
+        raise ValueError(
+            f"{name} is not a saved model, which is a folder with a config.json; "
+            "`elmo-hf convert` makes one from an original checkpoint"
+        )
+    if not path.exists() and (path.is_absolute() or str(name).startswith(".")):
+        raise FileNotFoundError(f"{name}: no such model folder")
+    values, _ = PreTrainedConfig.get_config_dict(name)
+    if values.get("model_type") != ElmoConfig.model_type:
+        raise ValueError(f"{name} is not an ELMo: its model_type is {values.get('model_type')!r}")
+    return ElmoConfig.from_dict(values)

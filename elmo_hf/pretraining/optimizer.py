@@ -1,0 +1,45 @@
+"""Muon for the weight matrices and AdamW for the rest: far fewer words to a given perplexity.
+
+torch.optim.Muon iterates in bfloat16, which most CPUs only emulate, and takes nothing but matrices.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.9
+WEIGHT_DECAY = 0.02
+UPDATE_SIZE = 0.2  # the root mean square of a typical Adam update, so that both share one rate
+
+
+class MuonAdamW(torch.optim.AdamW):
+    def __init__(self, model: nn.Module, learning_rate: float) -> None:
+        matrices = [module.weight for module in model.modules() if isinstance(module, nn.Linear)]
+        taken = set(matrices)
+        rest = [p for p in model.parameters() if p.requires_grad and p not in taken]
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": rest}]
+        super().__init__(groups, learning_rate, (0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True)
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            state = self.state[weight]
+            if not state:  # AdamW expects a step count in every state that it loads
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+            momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
+            update = orthogonalize(weight.grad.lerp(momentum, MOMENTUM))  # Nesterov
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(update, alpha=group["lr"] * UPDATE_SIZE * max(weight.shape) ** 0.5)
+            weight.grad = None  # so that AdamW passes over it
+        return super().step(closure)
+
+
+def orthogonalize(matrix: Tensor) -> Tensor:
+    """The same singular vectors, with singular values of 1; those near zero stay near zero."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalize(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-20)
+    squares, vectors = torch.linalg.eigh(matrix @ matrix.T)
+    return (vectors * (squares.clamp(min=0) + 1e-6).rsqrt()) @ vectors.T @ matrix

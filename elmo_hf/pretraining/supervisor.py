@@ -1,0 +1,92 @@
+"""The Trainer callback that watches the clock and Ctrl-C, and reports progress."""
+
+import math
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import reduce
+from tqdm import tqdm
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from .checkpoints import COMPLETE
+
+
+class Supervisor(TrainerCallback):
+    def __init__(
+        self, held_out_perplexity: Callable[[], float], deadline: float, checkpoint_seconds: float
+    ) -> None:
+        self.held_out_perplexity = held_out_perplexity
+        self.deadline = deadline  # on the clock of time.monotonic
+        self.checkpoint_seconds = checkpoint_seconds
+        self.perplexity: float | None = None  # at the latest checkpoint
+        self.speed = 0.0  # words per second
+
+    @contextmanager
+    def stopping_on_signals(self) -> Iterator[None]:
+        """Make Ctrl-C and SIGTERM end training after the current step, with a checkpoint."""
+
+        def stop(*_: object) -> None:
+            self.deadline = -math.inf
+
+        handlers = {
+            number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        self.began = self.saved = time.monotonic()
+        self.words_before = state.num_input_tokens_seen
+        self.bar = tqdm(
+            total=state.max_steps,
+            initial=state.global_step,
+            unit="step",
+            smoothing=0.02,
+            mininterval=0.5 if sys.stderr.isatty() else 30,
+            disable=not state.is_world_process_zero,
+        )
+
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        now = time.monotonic()
+        votes = [now >= self.deadline, now - self.saved >= self.checkpoint_seconds]
+        # Processes must act at the same step, whatever each one's clock and signals say.
+        stop, save = reduce(torch.tensor(votes, device=args.device).float(), "sum").bool().tolist()
+        control.should_training_stop |= stop
+        control.should_save = save or control.should_training_stop
+        self.speed = (state.num_input_tokens_seen - self.words_before) / (now - self.began)
+        self.bar.set_postfix_str(f"{self.speed:,.0f} words/s", refresh=False)
+        self.bar.update()
+
+    def on_save(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        PartialState().wait_for_everyone()
+        if state.is_world_process_zero:
+            Path(f"{args.output_dir}/checkpoint-{state.global_step}", COMPLETE).touch()
+        self.perplexity = self.held_out_perplexity()
+        self.saved = time.monotonic()
+        if state.is_world_process_zero:
+            self.bar.write(
+                f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
+                f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}",
+                file=sys.stderr,
+            )
+
+    def on_train_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
+    ) -> None:
+        self.bar.close()
