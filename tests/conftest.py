@@ -1,0 +1,33 @@
+import pytest
+import torch
+from helpers import random_model, save
+from hypothesis import settings
+
+from elmo_hf import ElmoForLanguageModeling, ElmoModel
+from elmo_hf.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # the models are tiny: more threads only wait for each other
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    return save(random_model(ElmoModel), tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="session")
+def language_model_folder(tmp_path_factory):
+    return save(random_model(ElmoForLanguageModeling), tmp_path_factory.mktemp("language-model"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command, check its exit status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        assert main([str(argument) for argument in arguments]) == status
+        return capsys.readouterr()
+
+    return run

@@ -1,0 +1,115 @@
+import io
+import json
+import math
+
+import h5py
+import numpy as np
+import pytest
+from helpers import TOKENIZER
+from safetensors.numpy import load_file
+from transformers import AutoModelForPreTraining
+
+import elmo_hf
+from elmo_hf import batching
+
+LINES = ["Let's play a/b", "", "Zoë 😀", "Let's play a/b", "  "]
+
+
+def read_hdf5(path):
+    with h5py.File(path) as file:
+        return {key: dataset[...] for key, dataset in file.items()}
+
+
+def read_jsonl(path):
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    return {str(row["line"]): np.float32(row["vectors"]).reshape(3, -1, 12) for row in rows}
+
+
+READERS = {"hdf5": read_hdf5, "safetensors": load_file, "npz": np.load, "jsonl": read_jsonl}
+
+
+@pytest.fixture
+def text(tmp_path):
+    (tmp_path / "text.txt").write_text("\n".join(LINES), encoding="utf-8")
+    return tmp_path / "text.txt"
+
+
+@pytest.mark.parametrize("lines", [LINES, []])
+@pytest.mark.parametrize("extension", READERS)
+def test_embed_keeps_every_line_under_its_number(extension, lines, text, model_folder, cli):
+    text.write_text("\n".join(lines), encoding="utf-8")
+    output = text.with_suffix(f".{extension}")
+    assert " lines" in cli("embed", text, "--model", model_folder, "--output", output).err
+    stored = dict(READERS[extension](output))
+    assert len(stored) == len(lines)
+    for number, expected in enumerate(elmo_hf.load(model_folder).embed(lines)):
+        np.testing.assert_array_equal(stored[str(number)], expected.vectors, strict=True)
+
+
+def test_embed_reads_split_words_from_standard_input(model_folder, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"don't go.\n")))
+    )
+    output = tmp_path / "out.hdf5"
+    cli("embed", "-", "--model", model_folder, "--output", output, "--pretokenized", "--layers=top")
+    with h5py.File(output) as file:
+        assert file["0"].shape == (2, 12)
+        assert json.loads(file["0"].attrs["words"]) == ["don't", "go."]
+
+
+def test_a_failed_embed_keeps_the_earlier_output(text, model_folder, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(batching, "MAX_SENTENCE_WORDS", 3)
+    monkeypatch.setattr(batching, "WINDOW_WORDS", 1)
+    text.write_text("a\nb\na b c d\n")
+    output = tmp_path / "out.hdf5"
+    output.write_text("earlier")
+    error = cli("embed", text, "--model", model_folder, "--output", output, status=1).err
+    assert "text.txt, line 3: 4 words" in error
+    assert output.read_text() == "earlier"
+    assert set(tmp_path.iterdir()) == {text, output}
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "message"),
+    [
+        ("absent.txt", "out.hdf5", "absent.txt: No such file"),
+        ("text.txt", "out.csv", "extension must be"),
+        ("text.txt", "text.txt", "is the input"),
+    ],
+)
+def test_embed_names_a_wrong_path(source, output, message, text, model_folder, cli):
+    paths = [text.parent / source, "--output", text.parent / output]
+    assert message in cli("embed", *paths, "--model", model_folder, status=1).err
+
+
+def test_score_gives_the_models_perplexity_for_every_line(text, language_model_folder, cli):
+    printed = cli("score", text, "--model", language_model_folder, "--json", "--surprisal").out
+    model = AutoModelForPreTraining.from_pretrained(language_model_folder)
+    for line, row in zip(LINES, map(json.loads, printed.splitlines()), strict=True):
+        output = model(**TOKENIZER(line, return_labels=True, return_tensors="pt"))
+        forward, backward = -output.log_probs[0].T
+        assert row["perplexity"] == pytest.approx(output.loss.exp().item(), rel=1e-4)
+        assert row["forward_perplexity"] == pytest.approx(forward.mean().exp().item(), rel=1e-4)
+        assert row["backward_perplexity"] == pytest.approx(backward.mean().exp().item(), rel=1e-4)
+        assert row["forward_surprisal"] == pytest.approx(forward[:-1] / math.log(2), rel=1e-4)
+        assert row["backward_surprisal"] == pytest.approx(backward[1:] / math.log(2), rel=1e-4)
+
+
+def test_score_prints_a_table(text, language_model_folder, cli):
+    assert len(cli("score", text, "--model", language_model_folder).out.splitlines()) == 1 + 5
+    assert (
+        "Zoë (unknown)" in cli("score", text, "--model", language_model_folder, "--surprisal").out
+    )
+
+
+def test_score_needs_a_softmax(text, model_folder, cli):
+    assert "has no softmax" in cli("score", text, "--model", model_folder, status=1).err
+
+
+def test_compare_shows_that_only_layer_0_ignores_the_context(model_folder, cli):
+    printed = cli("compare", "play", "Let's play", "a play, play", "--model", model_folder).out
+    assert "2: a [play] , play" in printed
+    rows = [line.split()[3:] for line in printed.splitlines()[-3:]]
+    assert all(row[0] == "1.000" and float(row[1]) < 1 for row in rows)
+    error = cli("compare", "play", "a play", "plays", "--model", model_folder, status=1).err
+    assert "'play' is not a word of 'plays'" in error

@@ -1,0 +1,62 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from helpers import SENTENCES, encode
+
+import elmo_hf
+from elmo_hf import batching
+
+
+@pytest.fixture(scope="module")
+def embedder(model_folder):
+    return elmo_hf.load(model_folder)
+
+
+@pytest.mark.parametrize("layers", ["all", "top", "average", "mix"])
+def test_results_are_the_models_own_in_input_order(layers, embedder, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_WORDS", 10)
+    monkeypatch.setattr(batching, "WINDOW_WORDS", 25)
+    results = embedder.embed(iter(SENTENCES * 3), layers)
+    for words, result in zip(SENTENCES * 3, results, strict=True):
+        with torch.no_grad():
+            output = embedder.model(**encode([words]), output_hidden_states=True)
+        stack = torch.cat(output.hidden_states)
+        expected = {"all": stack, "top": stack[2], "average": stack.mean(0), "mix": output[0][0]}
+        assert result.words == words
+        np.testing.assert_allclose(result.vectors, expected[layers].numpy(), atol=1e-5, strict=True)
+
+
+def test_raw_text_is_split(embedder):
+    raw, split = embedder.embed(["Let's play ball", SENTENCES[0]])
+    assert raw.words == split.words
+    np.testing.assert_allclose(raw, split.vectors, atol=1e-6)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "max"])
+def test_pooling_gives_a_vector_for_every_sentence(pooling, embedder):
+    pooled = np.stack(embedder.embed(["a b c", ""], "top", pooling))
+    vectors = embedder.embed(["a b c"], "top")[0].vectors
+    np.testing.assert_allclose(pooled, [getattr(vectors, pooling)(0), np.zeros(12)], atol=1e-6)
+
+
+@pytest.mark.parametrize("text", ["a b c", ""])
+def test_stream_answers_before_an_endless_input_ends(text, embedder, monkeypatch):
+    monkeypatch.setattr(batching, "WINDOW_WORDS", 50)
+    assert next(embedder.stream(itertools.repeat(text))).words == text.split()
+
+
+def test_no_sentences_give_no_results(embedder):
+    assert embedder.embed([]) == []
+
+
+def test_mistakes_are_named(embedder):
+    with pytest.raises(TypeError, match="put it in a list"):
+        embedder.embed("a sentence")
+    with pytest.raises(TypeError, match="sentence 1 is neither"):
+        embedder.embed(["a", float("nan")])
+    with pytest.raises(ValueError, match="layers must be"):
+        embedder.stream(["a"], layers="last")
+    with pytest.raises(ValueError, match="pooling must be"):
+        embedder.stream(["a"], pooling="sum")

@@ -1,0 +1,24 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from elmo_hf.pretraining.optimizer import MuonAdamW, orthogonalize
+
+
+@pytest.mark.parametrize("shape", [(4, 30), (30, 4)])
+def test_orthogonalize_sets_the_singular_values_to_one(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, v = torch.linalg.svd(matrix, full_matrices=False)
+    assert_close(orthogonalize(matrix), u @ v, atol=1e-4, rtol=0)
+    assert not orthogonalize(0 * matrix).any()
+
+
+def test_matrices_get_an_orthogonal_step_and_the_rest_adams():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(25, 3)
+    for parameter in layer.parameters():
+        parameter.data.zero_()
+        parameter.grad = torch.randn_like(parameter)
+    expected = -0.1 * orthogonalize(layer.weight.grad), -0.1 * layer.bias.grad.sign()
+    MuonAdamW(layer, 0.1).step()
+    assert_close((layer.weight, layer.bias), expected)
