@@ -38,19 +38,20 @@ class BiLm(nn.Module):
         index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
         encoded = self.word_encoder(distinct)  # (distinct, projection_size)
 
+        in_order = torch.arange(sum(packing.batch_sizes), device=index.device)
         halves, last_states = [], []
         for direction, stack in enumerate([self.forward_layers, self.backward_layers]):
-            outputs: list[Tensor] = []  # each (packed, projection_size)
-            for depth, lstm in enumerate(stack.children()):
-                assert isinstance(lstm, Lstm)
-                gates = lstm.input(F.dropout(outputs[-1] if depth else encoded, dropout))
-                if depth == 0:  # so far, all was computed once for each distinct word
-                    gates = gates.index_select(0, index[packing.reading_orders[direction]])
+            inputs, rows = encoded, index[packing.reading_orders[direction]]
+            outputs = []
+            for depth, lstm in enumerate(stack):
                 first = state and tuple(x[direction, depth, packing.longest_first] for x in state)
-                output, last = lstm(gates, packing.batch_sizes, first)
-                outputs.append(output + outputs[-1] if depth and self.skip_connections else output)
+                output, last = lstm(F.dropout(inputs, dropout), rows, packing.batch_sizes, first)
+                if depth > 0 and self.skip_connections:
+                    output = output + inputs
+                inputs, rows = output, in_order  # (packed, projection_size)
+                outputs.append(packing.unpack(output, direction))
                 last_states.append(last)
-            halves.append([packing.unpack(output, direction) for output in outputs])
+            halves.append(outputs)
 
         if state is not None:
             rows = packing.longest_first.argsort()

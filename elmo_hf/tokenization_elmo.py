@@ -77,7 +77,7 @@ class ElmoTokenizer(TokenizersBackend):
         if return_labels:
             extra["labels"] = [self._labels(encoding) for encoding in encodings]
         if return_tensors is not None and not _is_batch(batch["input_ids"]):
-            batch.update({key: [value] for key, value in batch.items()})
+            batch.update({key: [value] for key, value in batch.items() if key != "length"})
         return _assemble(batch, extra, return_tensors)
 
     def pad(
@@ -117,6 +117,9 @@ class ElmoTokenizer(TokenizersBackend):
         self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any
     ) -> list[str]:
         return _words(self(text, pair, **kwargs).tokens())
+
+    def encode(self, *args: Any, **kwargs: Any) -> Any:
+        return self(*args, **kwargs)["input_ids"]
 
     def decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> Any:
         """Turn `char_ids` back into words, one space apart. `input_ids` hold no text."""

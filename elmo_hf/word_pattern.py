@@ -20,19 +20,21 @@ _LINK = "|".join(
         r"(?<=\.\p{L}|\.\p{Lu}\p{Ll})\.(?!\.)",  # the last period of U.S. and B.Sc.
     ]
 )
+_WORD_PART = rf"[{_INSIDE}&&[^nN]]++|(?!{_CLITIC})(?:[nN]|{_LINK})"
+_MANY = "{0,100000}"  # then a new word begins: the engine aborts on a match with millions of parts
 _SIGN = r"(?<!\S)[-.](?=\p{N})"  # -5, .5
 _EMOJI_PART = rf"[\p{{M}}\x{{1F3FB}}-\x{{1F3FF}}\x{{E0020}}-\x{{E007F}}]|\x{{200D}}{_VISIBLE}?"
 
 WORD_PATTERN = "|".join(
     [
-        rf"\A[\s\S]+(?={WHOLE_WORD_MARK}\z)|\A{WHOLE_WORD_MARK}\z",
+        rf"\A[^{WHOLE_WORD_MARK}]++(?={WHOLE_WORD_MARK}\z)|\A{WHOLE_WORD_MARK}\z",
         _CLITIC,
         rf"(?:{ABBREVIATIONS.replace(' ', '|')})\.(?![-.\p{{L}}\p{{N}}])",
         r"(?:No|Nos|Art|pp)\.(?=\s+\p{N})",
         r"\p{Lu}\.(?=\s+\S)",  # an initial
-        rf"(?:{_START}|{_SIGN})(?:[{_INSIDE}&&[^nN]]++|(?!{_CLITIC})(?:[nN]|{_LINK}))*+",
+        rf"(?:{_START}|{_SIGN})(?>{_WORD_PART}){_MANY}",
         r"\.{2,}|-{2,}|``|''",
         r"[\x{1F1E6}-\x{1F1FF}]{2}",  # a flag
-        rf"{_VISIBLE}(?:{_EMOJI_PART})*+",  # any other sign, with what modifies it
+        rf"{_VISIBLE}(?>{_EMOJI_PART}){_MANY}",  # any other sign, with what modifies it
     ]
 )

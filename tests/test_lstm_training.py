@@ -11,15 +11,13 @@ from elmo_hf.lstm import Lstm
 def test_outputs_and_gradients_equal_autograd_through_the_plain_loop(clips, batch_sizes):
     torch.manual_seed(0)
     lstm = Lstm(tiny_config(cell_clip=clips[0], projection_clip=clips[1])).double()
-    gates = (2 * torch.randn(sum(batch_sizes), 48, dtype=torch.float64)).requires_grad_()
-    zeros = tuple(gates.new_zeros(batch_sizes[0], size) for size in (6, 12))
-    fast, plain = (lstm(gates, batch_sizes, state)[0] for state in (None, zeros))
+    table = (2 * torch.randn(5, 6, dtype=torch.float64)).requires_grad_()
+    index = torch.randint(5, [sum(batch_sizes)])
+    zeros = tuple(table.new_zeros(batch_sizes[0], size) for size in (6, 12))
+    fast, plain = (lstm(table, index, batch_sizes, state)[0] for state in (None, zeros))
     assert "TrainingRecurrence" in fast.grad_fn.name()
     assert "TrainingRecurrence" not in plain.grad_fn.name()
     assert_close(fast, plain)
 
-    inputs, direction = (
-        [gates, lstm.recurrent.weight, lstm.projection.weight],
-        torch.randn_like(fast),
-    )
+    inputs, direction = [table, *lstm.parameters()], torch.randn_like(fast)
     assert_close(*(torch.autograd.grad(output, inputs, direction) for output in (fast, plain)))

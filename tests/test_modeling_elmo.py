@@ -114,6 +114,20 @@ def test_more_words_than_one_group_are_encoded_alike():
     assert_close(together[::37], torch.cat(alone)[:, 0])
 
 
+def test_the_size_of_a_block_of_steps_changes_nothing(monkeypatch):
+    expected = MODEL(**encode(SENTENCES)).last_hidden_state
+    monkeypatch.setattr("elmo_hf.lstm.ROWS_AT_ONCE", 9)
+    assert_close(MODEL(**encode(SENTENCES)).last_hidden_state, expected)
+
+
+def test_the_unfrozen_bilm_trains_under_autocast():
+    model = random_model(ElmoForLanguageModeling, num_sampled=4).train()
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = model(**encode(SENTENCES, return_labels=True)).loss
+    loss.backward()
+    assert all(p.grad.isfinite().all() and p.grad.any() for p in model.elmo.bilm.parameters())
+
+
 def test_a_masked_word_is_left_out():
     inputs = encode([["a", "b", "c"]])
     inputs["attention_mask"][0, 1] = 0

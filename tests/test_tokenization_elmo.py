@@ -25,6 +25,7 @@ def test_a_given_word_is_one_position_spelled_in_bytes(words):
     assert encoding["char_ids"] == [spelled(word) for word in words]
     assert encoding["attention_mask"] == [1] * len(words)
     assert TOKENIZER.tokenize(words, is_split_into_words=True) == words
+    assert TOKENIZER.encode(words, is_split_into_words=True) == [0] * len(words)
 
 
 def test_what_is_not_text_is_replaced_in_place():

@@ -42,5 +42,10 @@ def test_words_are_cut_from_the_text_and_only_white_space_is_left(text):
 
 @pytest.mark.parametrize("unit", ["x", "n", "a-b", "é"])
 def test_a_huge_word_is_one_word(unit):
-    word = unit * 200_000
+    word = unit * 30_000
     assert TOKENIZER.tokenize(f"a {word} b") == ["a", word, "b"]
+
+
+def test_megabytes_without_a_space_are_split_with_nothing_lost():
+    text = "a." * 1_500_000
+    assert "".join(TOKENIZER.tokenize(text)) == text
