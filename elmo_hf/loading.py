@@ -26,7 +26,7 @@ class NoSoftmaxError(ValueError):
 
 def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer]:
     """Load a folder or Hub repository in fp32. A weight that it lacks is an error, never random."""
-    config = _load_config(name)
+    config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
     if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
@@ -47,7 +47,7 @@ def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer
     return model, tokenizer
 
 
-def _load_config(name: str | Path) -> ElmoConfig:
+def load_config(name: str | Path) -> ElmoConfig:
     path = Path(name)
     if path.exists() and not (path / "config.json").is_file():
         raise ValueError(

@@ -1,6 +1,7 @@
 """The `elmo-hf` command: arguments, progress and error messages. Each module is one command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results hold any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     logging.set_verbosity_error()  # what matters in its warnings, we raise
     logging.disable_progress_bar()
     try:

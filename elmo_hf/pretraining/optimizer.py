@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+MAX_RANK = 512  # above it, as in a wide highway, the update would cost more than the step
 MOMENTUM = 0.9
 WEIGHT_DECAY = 0.02
 UPDATE_SIZE = 0.2  # the root mean square of a typical Adam update, so that both share one rate
@@ -15,7 +16,8 @@ UPDATE_SIZE = 0.2  # the root mean square of a typical Adam update, so that both
 
 class MuonAdamW(torch.optim.AdamW):
     def __init__(self, model: nn.Module, learning_rate: float) -> None:
-        matrices = [module.weight for module in model.modules() if isinstance(module, nn.Linear)]
+        weights = [module.weight for module in model.modules() if isinstance(module, nn.Linear)]
+        matrices = [weight for weight in weights if min(weight.shape) <= MAX_RANK]
         taken = set(matrices)
         rest = [p for p in model.parameters() if p.requires_grad and p not in taken]
         groups: list[dict[str, Any]] = [{"params": matrices}, {"params": rest}]

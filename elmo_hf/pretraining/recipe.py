@@ -22,8 +22,8 @@ _TINY_FILTERS = [[1, 32], [2, 32], [3, 64], [4, 128], [5, 128], [6, 128]]
 
 SIZES = {
     "tiny": Size(30_000, 2048, 5e-3, _shape(512, 128, filters=_TINY_FILTERS)),
-    "small": Size(100_000, 8192, 3e-3, _shape(1024, 128)),
-    "medium": Size(250_000, 8192, 2e-3, _shape(2048, 256)),
+    "small": Size(100_000, 8192, 2e-3, _shape(1024, 128)),
+    "medium": Size(250_000, 8192, 1.5e-3, _shape(2048, 256)),
     "original": Size(793_471, 8192, 1e-3),
 }
 

@@ -17,7 +17,7 @@ from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
 from ..files.atomic import require_vacant
-from ..loading import load_model
+from ..loading import load_config, load_model
 from ..modeling_elmo import ElmoForLanguageModeling
 from ..scoring import score
 from ..tokenization_elmo import ElmoTokenizer
@@ -52,6 +52,9 @@ def pretrain(
         require_vacant(output, "choose another, or continue a stopped run with --resume")
     processes.wait_for_everyone()
     recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
+    checkpoint = checkpoints.last_checkpoint(output)
+    if recipe.start_from and not checkpoint:
+        load_config(recipe.start_from)  # a wrong name should not wait for the corpus to be read
 
     output.mkdir(parents=True, exist_ok=True)
     corpus = Corpus(read_sentences(paths), output)
@@ -69,7 +72,6 @@ def pretrain(
         _require_same_run(earlier, record, output)
 
     set_seed(recipe.seed)
-    checkpoint = checkpoints.last_checkpoint(output)
     if checkpoint:
         model, tokenizer = load_model(ElmoForLanguageModeling, checkpoint)
     else:
