@@ -1,5 +1,7 @@
 """ELMo for Transformers. Importing this package registers it with the Auto classes."""
 
+from pkgutil import extend_path
+
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -14,6 +16,9 @@ from .embedding.embedder import Embedder, Embedding, load
 from .loading import BUNDLED_MODEL
 from .modeling_elmo import ElmoForLanguageModeling, ElmoForTokenClassification, ElmoModel
 from .tokenization_elmo import ElmoTokenizer
+
+# In the root of a checkout, this folder hides the installed package, which alone has `conversion`.
+__path__ = extend_path(__path__, __name__)
 
 ElmoForPreTraining = ElmoForLanguageModeling
 
