@@ -24,8 +24,14 @@ class NoSoftmaxError(ValueError):
         )
 
 
+def resolve(name: str | Path) -> str | Path:
+    """Let "bundled" stand for the bundled model, whose path is long and differs by machine."""
+    return BUNDLED_MODEL if name == "bundled" and not Path(name).exists() else name
+
+
 def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer]:
     """Load a folder or Hub repository in fp32. A weight that it lacks is an error, never random."""
+    name = resolve(name)
     config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)

@@ -102,6 +102,12 @@ def test_score_prints_a_table(text, language_model_folder, cli):
     )
 
 
+def test_tables_do_not_pass_control_codes_to_the_terminal(text, language_model_folder, cli):
+    text.write_text("\x1b[2Jword")
+    printed = cli("score", text, "--model", language_model_folder, "--pretokenized").out
+    assert "\\x1b[2Jword" in printed
+
+
 def test_score_needs_a_softmax(text, model_folder, cli):
     assert "has no softmax" in cli("score", text, "--model", model_folder, status=1).err
 

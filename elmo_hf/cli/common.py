@@ -1,5 +1,6 @@
 """The arguments and the input that several commands share."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -39,3 +40,8 @@ def input_sentences(arguments: Namespace, progress: bool = True) -> Iterator[Ite
             raise ValueError(
                 f"{source_name(path)}, line {error.index + 1}: {error.cause}"
             ) from None
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)

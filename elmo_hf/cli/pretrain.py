@@ -17,7 +17,12 @@ def configure(parser: ArgumentParser) -> None:
     add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
     start = parser.add_mutually_exclusive_group().add_argument
     start("--size", choices=SIZES, help=f"shape of a new model (default: {Recipe.size})")
-    start("--from", dest="start_from", metavar="MODEL", help="go on from this model's weights")
+    start(
+        "--from",
+        dest="start_from",
+        metavar="MODEL",
+        help="a saved model to go on from, or 'bundled'",
+    )
     add("--validation", metavar="FILE", help="held-out text (default: a sample of the corpus)")
     add("--pretokenized", action="store_true", default=None, help="split at white space alone")
     add("--epochs", type=positive, metavar="N", help="passes, whole or not (default: 1)")

@@ -9,7 +9,7 @@ from typing import Any
 from ..loading import load_model
 from ..modeling_elmo import ElmoForLanguageModeling
 from ..scoring import Score, perplexity, score
-from .common import add_input, add_model, input_sentences
+from .common import add_input, add_model, input_sentences, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,4 +56,4 @@ def _table(row: dict[str, Any]) -> str:
         lines.append(
             f"{'bits':>6} {forward:9.2f} {row['backward_surprisal'][i]:9.2f} {'':9}    {word}"
         )
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

@@ -17,7 +17,7 @@ from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
 from ..files.atomic import require_vacant
-from ..loading import load_config, load_model
+from ..loading import load_config, load_model, resolve
 from ..modeling_elmo import ElmoForLanguageModeling
 from ..scoring import score
 from ..tokenization_elmo import ElmoTokenizer
@@ -54,7 +54,7 @@ def pretrain(
     recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
     checkpoint = checkpoints.last_checkpoint(output)
     if recipe.start_from and not checkpoint:
-        load_config(recipe.start_from)  # a wrong name should not wait for the corpus to be read
+        load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
 
     output.mkdir(parents=True, exist_ok=True)
     corpus = Corpus(read_sentences(paths), output)
@@ -154,7 +154,7 @@ def _hold_out(corpus: Corpus, validation: str | Path | None) -> tuple[np.ndarray
 
 def _first_batch(recipe: Recipe, series: list[Any]) -> int:
     """A model that goes on with its own corpus takes up the text where it left off."""
-    parent = checkpoints.read_record(recipe.start_from) if recipe.start_from else {}
+    parent = checkpoints.read_record(resolve(recipe.start_from)) if recipe.start_from else {}
     return parent.get("next_batch", 0) if parent.get("series") == series else 0
 
 
