@@ -65,11 +65,13 @@ settings = TrainingArguments(
 collator = DataCollatorForTokenClassification(tokenizer)
 train, dev, test = read("train"), read("dev"), read("test")
 trainer = Trainer(model, settings, collator, train, dev, tokenizer, compute_metrics=entity_f1)
+before = {name: weight.clone() for name, weight in model.state_dict().items()}
 trainer.train()
 trainer.save_model()
 
 result = trainer.predict(test)
 print(f"Test entity F1: {result.metrics['test_f1']:.3f}")
+print("Trained:", [name for name, now in model.state_dict().items() if not now.equal(before[name])])
 print("Layer weights:", model.elmo.scalar_mix.weights.softmax(0).tolist())
 
 reloaded = AutoModelForTokenClassification.from_pretrained(args.output)

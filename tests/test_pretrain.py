@@ -5,6 +5,7 @@ import json
 import lzma
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -108,6 +109,9 @@ def test_max_minutes_leaves_a_model_that_resumes(command, tmp_path, cli):
         assert record(tmp_path / "out")["words"] == 5 * 198
     (tmp_path / "corpus.txt").write_text("\n".join(reversed(LINES)))
     assert "has changed" in cli(*command("out", "--resume"), status=1).err
+    for checkpoint in tmp_path.glob("out/checkpoint-*"):
+        shutil.rmtree(checkpoint)
+    assert "no checkpoint" in cli(*command("out", "--resume"), status=1).err
 
 
 def test_resuming_after_a_kill_gives_the_uninterrupted_result(command, tmp_path, cli):

@@ -30,7 +30,7 @@ SIZES = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings that decide the result. A resumed run keeps them. None follows the size."""
+    """The settings that decide the result, kept by a resumed run. None leaves one to the run."""
 
     size: str = "tiny"
     start_from: str | None = None

@@ -53,6 +53,8 @@ def pretrain(
     processes.wait_for_everyone()
     recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
     checkpoint = checkpoints.last_checkpoint(output)
+    if "steps" in earlier and not checkpoint:  # starting afresh would overwrite a trained model
+        raise ValueError(f"{output} holds a model but no checkpoint: go on from it with --from")
     if recipe.start_from and not checkpoint:
         load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
 
@@ -60,7 +62,12 @@ def pretrain(
     corpus = Corpus(read_sentences(paths), output)
     training, held_out = _hold_out(corpus, validation)
     # With these alike, two runs go through the same series of batches.
-    series = [corpus.digest, len(training), recipe.batch_words, recipe.seed]
+    series = {
+        "corpus_sha256": corpus.digest,
+        "sentences": len(training),
+        "batch_words": recipe.batch_words,
+        "seed": recipe.seed,
+    }
     record = {
         "format_version": FORMAT_VERSION,
         "recipe": asdict(recipe),
@@ -82,7 +89,7 @@ def pretrain(
     processes.wait_for_everyone()
     if processes.is_main_process:
         checkpoints.discard_incomplete(output)
-        checkpoints.write_record(output, earlier or record)
+        checkpoints.write_record(output, {**earlier, **record})
 
     def split(sentences: Sequence[str]) -> list[Sentence]:
         return [text.split() if recipe.pretokenized else text for text in sentences]
@@ -152,7 +159,7 @@ def _hold_out(corpus: Corpus, validation: str | Path | None) -> tuple[np.ndarray
     return np.delete(indices, chosen), [corpus[index] for index in chosen]
 
 
-def _first_batch(recipe: Recipe, series: list[Any]) -> int:
+def _first_batch(recipe: Recipe, series: dict[str, Any]) -> int:
     """A model that goes on with its own corpus takes up the text where it left off."""
     parent = checkpoints.read_record(resolve(recipe.start_from)) if recipe.start_from else {}
     return parent.get("next_batch", 0) if parent.get("series") == series else 0
