@@ -1,0 +1,57 @@
+"""The English model in the package, and the snippets in the docs, which use it."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel
+
+import elmo_hf
+from elmo_hf.embedding.comparison import compare
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("model_cards/*.md")),
+]
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PLAYS = ["Let's play baseball", "The children play football", "I saw a play yesterday"]
+
+
+def test_it_is_small_and_loads_whole_in_full_precision():
+    files = Path(elmo_hf.BUNDLED_MODEL).parent.glob("*/*")
+    assert sum(file.stat().st_size for file in files) <= 24 * 2**20
+    model, report = AutoModel.from_pretrained(elmo_hf.BUNDLED_MODEL, output_loading_info=True)
+    assert model.dtype == torch.float32
+    assert not any(report.values())
+
+
+def test_the_verb_play_is_nearer_to_the_verb_than_to_the_noun():
+    _, cosines = compare(elmo_hf.load(), "play", PLAYS)
+    np.testing.assert_allclose(cosines[0], 1, atol=1e-5)
+    assert (cosines[1:, 0, 1] > cosines[1:, 0, 2]).all()
+
+
+def test_its_vectors_do_not_depend_on_the_batch():
+    embedder = elmo_hf.load("bundled")
+    sentences = [*PLAYS, " ".join(PLAYS * 5)]
+    for sentence, batched in zip(sentences, embedder.embed(sentences), strict=True):
+        np.testing.assert_allclose(embedder.embed([sentence])[0], batched, rtol=0, atol=1e-5)
+
+
+def test_it_prefers_english_word_order(tmp_path, cli):
+    (tmp_path / "text").write_text("She was born in Paris.\nParis born She in was.\n")
+    printed = cli("score", tmp_path / "text", "--json").out
+    english, shuffled = (json.loads(line)["perplexity"] for line in printed.splitlines())
+    assert 5 * english < shuffled
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if SNIPPET.search(p.read_text("utf-8"))], ids=lambda page: page.name
+)
+def test_the_snippets_run_and_their_assertions_hold(page):
+    exec("\n".join(SNIPPET.findall(page.read_text("utf-8"))), {})
