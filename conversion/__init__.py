@@ -1,35 +1,70 @@
-"""Turning an original ELMo checkpoint into a folder that `from_pretrained` loads."""
+"""Turning an original ELMo checkpoint into a folder that `from_pretrained` loads, and back."""
 
+import re
 from pathlib import Path
 
-import torch
-
-from elmo_hf import ElmoConfig, ElmoModel, ElmoTokenizer
+from elmo_hf import ElmoConfig, ElmoTokenizer
 from elmo_hf.files.atomic import require_vacant, staged
+from elmo_hf.sharing.cards import Origin, write_card
 
-from . import bilm_tf
+from .catalogue import Release, releases
+from .checkpoint import Checkpoint
+from .download import is_url
+from .sources import Name, read_checkpoint
 
 __all__ = ["convert"]
 
+_PROTEINS = re.compile("seqvec|uniref", re.IGNORECASE)
+
 
 def convert(
-    source: str | Path | None,
+    source: Name,
     out: str | Path,
     *,
-    options: str | Path | None = None,
-    weights: str | Path | None = None,
+    options: Name = None,
+    weights: Name = None,
+    vocabulary: Name = None,
+    split: str | None = None,
+    bilm_only: bool = False,
 ) -> ElmoConfig:
-    """Convert the bilm-tf checkpoint in the folder `source`, and return its configuration.
+    """Convert a folder, file, archive, URL or published release, and return its configuration.
 
-    `options` and `weights` name the two files when `source` alone does not settle them. `out` must
-    be new or empty, and appears only when it is complete. A bad checkpoint raises `ValueError`.
+    `options`, `weights` and `vocabulary` name files that `source` does not settle. `out` must be
+    new or empty, and appears only when it is complete. A bad checkpoint raises `ValueError`.
     """
-    require_vacant(Path(out))
-    config, state_dict = bilm_tf.read(*bilm_tf.locate(source, options, weights))
-    with torch.device("meta"):  # random weights would cost time and memory, only to be replaced
-        model = ElmoModel(config)
-    model.load_state_dict(state_dict, strict=True, assign=True)
-    with staged(Path(out)) as folder:
+    files = {"options": options, "weights": weights, "vocabulary": vocabulary}
+    return convert_checkpoint(source, Path(out), files, split, bilm_only).config
+
+
+def convert_checkpoint(
+    source: Name, out: Path, files: dict[str, Name], split: str | None, bilm_only: bool
+) -> Checkpoint:
+    require_vacant(out)
+    is_name = isinstance(source, str) and (is_url(source) or not Path(source).exists())
+    release = releases().get(str(source)) if is_name else None
+    name = Path(source or files["weights"] or "").absolute()
+    with staged(out) as folder:
+        checkpoint = read_checkpoint(release or source, files, bilm_only, folder.parent)
+        if split is None:
+            proteins = _PROTEINS.search(f"{name.parent.name}/{name.name}")
+            split = release.split if release else "characters" if proteins else "words"
+        if split == "characters":
+            checkpoint.notes.append("Each character of raw text is a word, as for proteins.")
+        model, width = checkpoint.model(), checkpoint.config.max_characters_per_token
         model.save_pretrained(folder)
-        ElmoTokenizer(config.max_characters_per_token).save_pretrained(folder)
-    return config
+        ElmoTokenizer(width, **checkpoint.tokenizer_options, split=split).save_pretrained(folder)
+        write_card(folder, model, _origin(checkpoint, release, name.name))
+    return checkpoint
+
+
+def _origin(checkpoint: Checkpoint, release: Release | None, name: str) -> Origin:
+    if release is None:
+        return Origin(
+            [f"Converted from {name}, in this format: {checkpoint.kind}.", *checkpoint.notes]
+        )
+    lines = [
+        f"Converted from the release {release.name}: {release.description}.",
+        f"Published by {release.publisher}, at {release.urls[-1]}",
+        f"Terms: {release.terms}",
+    ]
+    return Origin([*lines, *checkpoint.notes], release.language, release.license, release.citation)

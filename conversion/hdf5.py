@@ -2,48 +2,63 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import h5py
 import numpy as np
 import torch
 
-_IMPOSTORS = {
-    b"<": "an HTML or XML page, not weights: the download failed",
-    b"version https://git-lfs": "a Git LFS pointer, not weights: run `git lfs pull`",
-    b"PK\x03\x04": "a zip archive: unpack it first",
-    b"\x1f\x8b": "a gzip archive: unpack it first",
-}
+from .checkpoint import Tensors
+from .impostors import describe_impostor
+
+MAX_COMPRESSION = 20  # of a large tensor; trained weights hardly compress at all
 
 
 @contextmanager
-def open_datasets(path: Path) -> Iterator[dict[str, h5py.Dataset]]:
-    """Every dataset by its full name, not yet read. Damage met inside the block is named too."""
-    with path.open("rb") as stream:
-        start = stream.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip()
+def open_hdf5(path: Path) -> Iterator[Tensors]:
     if not h5py.is_hdf5(path):
-        guesses = (what for magic, what in _IMPOSTORS.items() if start.startswith(magic))
-        raise ValueError(f"{path} is {next(guesses, 'not an HDF5 file' if start else 'empty')}")
+        raise ValueError(f"{path} is {describe_impostor(path) or 'not an HDF5 file'}")
+    with _naming_damage(path):
+        file = h5py.File(path, "r")
+    with file:
+        with _naming_damage(path):
+            links: dict[str, object] = {}
+            file.visititems_links(links.__setitem__)  # follows none of them
+            items = {x: file[x] for x, link in links.items() if isinstance(link, h5py.HardLink)}
+            datasets = {name: x for name, x in items.items() if isinstance(x, h5py.Dataset)}
+            entries = {
+                str(name): (x.shape or (), partial(_read, path, name, x))
+                for name, x in datasets.items()
+            }
+        for name in links.keys() - items.keys():
+            raise ValueError(f"{path}: {name} is a soft or external link, which is not allowed")
+        yield Tensors(path, entries)
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
     try:
-        with h5py.File(path, "r") as file:
-            names: list[str] = []
-            file.visit(names.append)  # follows no link to another file
-            items = {name: file[name] for name in names}
-            yield {name: item for name, item in items.items() if isinstance(item, h5py.Dataset)}
-    except (OSError, RuntimeError, KeyError) as error:
+        yield
+    except (OSError, RuntimeError, LookupError, ValueError, TypeError, SystemError) as error:
         cause = "cut short: download it again" if "truncated" in str(error) else "damaged"
         raise ValueError(f"{path} is {cause} ({error})") from error
 
 
-def read_tensor(dataset: h5py.Dataset) -> torch.Tensor:
-    where = f"{dataset.file.filename}: {dataset.name.lstrip('/')}"
+def _read(path: Path, name: str, dataset: h5py.Dataset) -> torch.Tensor:
+    with _naming_damage(path):
+        if not (problem := _problem(dataset)):
+            return torch.from_numpy(dataset[...].astype(np.float32, copy=False))
+    raise ValueError(f"{path}: {name} {problem}")
+
+
+def _problem(dataset: h5py.Dataset) -> str | None:
     if dataset.is_virtual or dataset.external:
-        raise ValueError(f"{where} is stored in another file, which is not allowed")
-    if dataset.dtype.kind != "f":
-        raise ValueError(f"{where} holds {dataset.dtype}, not floating-point numbers")
-    if not dataset.id.get_storage_size():
-        raise ValueError(f"{where} was never written")
-    values = dataset[...].astype(np.float32, copy=False)
-    if not np.isfinite(values).all():
-        raise ValueError(f"{where} holds NaN or infinity")
-    return torch.from_numpy(values)
+        return "is stored in another file, which is not allowed"
+    # HDF5 describes a float bit by bit, and would convert from a description that is damaged.
+    if dataset.dtype.kind != "f" or dataset.id.get_type() != h5py.h5t.py_create(dataset.dtype):
+        return "does not hold standard floating-point numbers"
+    stored = dataset.id.get_storage_size()
+    if not stored or dataset.nbytes > 2**20 + MAX_COMPRESSION * stored:
+        return "was never written, or only in part"
+    return None

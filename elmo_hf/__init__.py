@@ -6,6 +6,7 @@ from transformers import (
     AutoConfig,
     AutoModel,
     AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
     AutoTokenizer,
 )
@@ -14,7 +15,16 @@ from .bilm import ElmoState
 from .configuration_elmo import ElmoConfig
 from .embedding.embedder import Embedder, Embedding, load
 from .loading import BUNDLED_MODEL
-from .modeling_elmo import ElmoForLanguageModeling, ElmoForTokenClassification, ElmoModel
+from .modeling_elmo import (
+    ElmoForLanguageModeling,
+    ElmoForSequenceClassification,
+    ElmoForTokenClassification,
+    ElmoModel,
+    ElmoPreTrainedModel,
+)
+from .sharing.cards import write_missing_card
+from .sharing.hub import push_missing_card
+from .tagging.tagger import Tagger, load_tagger
 from .tokenization_elmo import ElmoTokenizer
 
 # In the root of a checkout, this folder hides the installed package, which alone has `conversion`.
@@ -27,17 +37,30 @@ __all__ = [
     "ElmoConfig",
     "ElmoForLanguageModeling",
     "ElmoForPreTraining",
+    "ElmoForSequenceClassification",
     "ElmoForTokenClassification",
     "ElmoModel",
     "ElmoState",
     "ElmoTokenizer",
     "Embedder",
     "Embedding",
+    "Tagger",
     "load",
+    "load_tagger",
 ]
 
 AutoConfig.register(ElmoConfig.model_type, ElmoConfig)
 AutoTokenizer.register(ElmoConfig, tokenizer_class=ElmoTokenizer)
-AutoModel.register(ElmoConfig, ElmoModel)
-AutoModelForPreTraining.register(ElmoConfig, ElmoForLanguageModeling)
-AutoModelForTokenClassification.register(ElmoConfig, ElmoForTokenClassification)
+# With these, saving copies the source files too, for `trust_remote_code` without this package.
+ElmoConfig.register_for_auto_class()
+ElmoTokenizer.register_for_auto_class()
+for _auto, _model in [
+    (AutoModel, ElmoModel),
+    (AutoModelForPreTraining, ElmoForLanguageModeling),
+    (AutoModelForSequenceClassification, ElmoForSequenceClassification),
+    (AutoModelForTokenClassification, ElmoForTokenClassification),
+]:
+    _auto.register(ElmoConfig, _model)
+    _model.register_for_auto_class(_auto.__name__)
+ElmoPreTrainedModel._write_card = write_missing_card
+ElmoPreTrainedModel._push_card = push_missing_card

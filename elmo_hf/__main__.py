@@ -1,3 +1,3 @@
-from .cli import main
+from elmo_hf_cli import main
 
 raise SystemExit(main())

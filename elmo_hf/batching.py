@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from transformers import BatchEncoding
+
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
@@ -37,11 +39,23 @@ def split_words(sentences: Iterable[Sentence], tokenizer: ElmoTokenizer) -> Iter
         yield words
 
 
+def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = False) -> BatchEncoding:
+    """Split sentences as tensors, padded on the right."""
+    return tokenizer(
+        batch,
+        is_split_into_words=True,
+        padding=True,
+        padding_side="right",
+        return_tensors="pt",
+        return_labels=labels,
+    )
+
+
 def map_batches(
     function: Callable[[list[list[str]]], list[Result]], sentences: Iterable[list[str]]
 ) -> Iterator[Result]:
     """Apply `function`, which gives one result per sentence, to batches of similar length."""
-    for window in _windows(sentences):
+    for window in windows(sentences):
         results: dict[int, Result] = {}
         waiting = sorted(range(len(window)), key=lambda index: -len(window[index]))
         while waiting:
@@ -51,7 +65,7 @@ def map_batches(
         yield from (results.pop(index) for index in range(len(window)))
 
 
-def _windows(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+def windows(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
     window, size = [], 0
     for words in sentences:
         window.append(words)

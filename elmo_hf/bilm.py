@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from .characters import spell_boundaries
 from .configuration_elmo import ElmoConfig
+from .inputs import required
 from .lstm import Lstm
 from .packing import Packing
 from .word_encoder import WordEncoder
@@ -24,16 +25,27 @@ class BiLm(nn.Module):
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
         self.skip_connections = config.skip_connections
+        self.boundary_ids = [[config.begin_sentence_id], [config.end_sentence_id]]
         self.word_encoder = WordEncoder(config)
         self.forward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
         self.backward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
 
+    @torch.compiler.disable  # its loops follow the data, and would be compiled anew for each batch
     def forward(
-        self, char_ids: Tensor, packing: Packing, state: ElmoState | None, dropout: float = 0.0
+        self,
+        char_ids: Tensor,
+        vocab_ids: Tensor | None,
+        packing: Packing,
+        state: ElmoState | None = None,
+        dropout: float = 0.0,
     ) -> tuple[list[Tensor], ElmoState | None]:
         """The L+1 layers, each (flat, hidden_size), and the last state if a first one is given."""
         boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
         spellings = torch.cat([boundaries, char_ids[packing.mask]])
+        if self.word_encoder.words is not None:
+            words = required(vocab_ids, "vocab_ids")[packing.mask][:, None]
+            words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
+            spellings = torch.cat([words, spellings], dim=1)
         distinct, index = spellings.unique(dim=0, return_inverse=True)
         index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
         encoded = self.word_encoder(distinct)  # (distinct, projection_size)

@@ -1,5 +1,6 @@
 """Loading a model for a job, with errors that say what is wrong with it."""
 
+import os
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from .modeling_elmo import ElmoForLanguageModeling, ElmoPreTrainedModel
 from .tokenization_elmo import ElmoTokenizer
 
 BUNDLED_MODEL = str(Path(__file__).parent / "bundled" / "english-tiny")
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
@@ -29,9 +31,13 @@ def resolve(name: str | Path) -> str | Path:
     return BUNDLED_MODEL if name == "bundled" and not Path(name).exists() else name
 
 
-def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer]:
-    """Load a folder or Hub repository in fp32. A weight that it lacks is an error, never random."""
-    name = resolve(name)
+def load_model(
+    cls: type[Model], name: str | Path, device: str = "cpu", precision: str = "fp32"
+) -> tuple[Model, ElmoTokenizer]:
+    """Load a folder or Hub repository. A weight that it lacks is an error, never random."""
+    if precision not in PRECISIONS:
+        raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
+    name, place = resolve(name), _device(device)
     config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
@@ -39,7 +45,7 @@ def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer
         raise NoSoftmaxError(name)
     try:
         model, report = cls.from_pretrained(
-            name, config=config, dtype=torch.float32, output_loading_info=True
+            name, config=config, dtype=PRECISIONS[precision], output_loading_info=True
         )
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(
@@ -48,9 +54,22 @@ def load_model(cls: type[Model], name: str | Path) -> tuple[Model, ElmoTokenizer
     missing = sorted(report["missing_keys"])
     if "softmax.weight" in missing:
         raise NoSoftmaxError(name)
+    if "classifier.weight" in missing:
+        raise ValueError(f"{name} is not a tagger; `elmo-hf finetune --model MODEL` trains one")
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
-    return model, tokenizer
+    return model.to(place), tokenizer
+
+
+def _device(name: str) -> torch.device:
+    """Under torchrun, "cuda" is the process's own."""
+    try:
+        device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"the device {name!r} is not available: {cause:.200}") from error
+    return device
 
 
 def load_config(name: str | Path) -> ElmoConfig:

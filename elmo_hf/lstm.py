@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_elmo import ElmoConfig
 from .lstm_training import TrainingRecurrence
@@ -17,11 +18,11 @@ def clip(x: Tensor, limit: float | None) -> Tensor:
     return x if limit is None else x.clamp(-limit, limit)
 
 
-class Lstm(nn.Module):
+class Lstm(GradientCheckpointingLayer):
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
         self.size, self.cell_size = config.projection_size, config.cell_size
-        projects = self.size < self.cell_size
+        projects = config.always_project or self.size < self.cell_size
         self.input = nn.Linear(self.size, 4 * self.cell_size)
         self.recurrent = nn.Linear(self.size, 4 * self.cell_size, bias=False)
         self.projection = (

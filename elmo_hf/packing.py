@@ -11,6 +11,7 @@ class Packing:
     Each direction reads its closing boundary only if `closed`: no word depends on that step.
     """
 
+    @torch.compiler.disable  # every shape here depends on the data
     def __init__(self, mask: Tensor, closed: bool) -> None:
         self.mask = mask
         self.lengths = mask.sum(1) + 2  # (batch,)
@@ -42,6 +43,20 @@ class Packing:
 
     def pad(self, flat: Tensor) -> Tensor:
         """(flat, width) -> (batch, words, width), without boundaries and with zeros at padding."""
-        padded = flat.new_zeros(*self.mask.shape, flat.shape[1])
-        padded[self.mask] = flat[self.words]
-        return padded
+        return pad(flat[self.words], self.mask)
+
+
+def leading(lengths: Tensor, width: int) -> Tensor:
+    """The (batch, width) mask of sentences that are padded on the right."""
+    return torch.arange(width, device=lengths.device) < lengths[:, None]
+
+
+def reverse(x: Tensor, lengths: Tensor) -> Tensor:
+    """(batch, words, width) with each sentence backwards, and its padding still on the right."""
+    order = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
+    return x.gather(1, order[..., None].expand_as(x))
+
+
+def pad(words: Tensor, mask: Tensor) -> Tensor:
+    """(all words, width) -> (batch, words, width), with zeros where the mask is false."""
+    return words.new_zeros(*mask.shape, words.shape[1]).index_put_((mask,), words)

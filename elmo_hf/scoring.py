@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from .batching import Sentence, map_batches, split_words
+from .batching import Sentence, encode, map_batches, split_words
 from .modeling_elmo import ElmoForLanguageModeling
 from .tokenization_elmo import ElmoTokenizer
 
@@ -31,9 +31,7 @@ def score(
 
     @torch.no_grad()
     def score_batch(batch: list[list[str]]) -> list[Score]:
-        inputs = tokenizer(
-            batch, is_split_into_words=True, padding=True, return_labels=True, return_tensors="pt"
-        )
+        inputs = encode(tokenizer, batch, labels=True)
         log_probs = model(**inputs.to(model.device), return_dict=True).log_probs.cpu().numpy()
         return [
             Score(words, *steps[: len(words) + 1].T.copy())

@@ -1,10 +1,9 @@
-"""The character CNN: one vector for a word, whatever its sentence."""
+"""The character CNN, and in some models a word table: a vector for each word by itself."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .characters import NUM_CHARACTERS
 from .configuration_elmo import ElmoConfig
 
 GROUP_SIZE = 128  # words of similar length that are convolved together
@@ -25,20 +24,31 @@ class WordEncoder(nn.Module):
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
         size = sum(count for _, count in config.filters)
-        self.characters = nn.Embedding(NUM_CHARACTERS, config.char_embedding_size, padding_idx=0)
-        self.convolutions = nn.ModuleList(
-            nn.Conv1d(config.char_embedding_size, count, width) for width, count in config.filters
-        )
-        self.activation = nn.ReLU() if config.activation == "relu" else nn.Tanh()
-        self.highways = nn.Sequential(*(Highway(size) for _ in range(config.num_highway_layers)))
-        self.projection = (
-            nn.Linear(size, config.projection_size)
-            if size != config.projection_size
-            else nn.Identity()
-        )
+        if size:
+            dim, depth = config.char_embedding_size, config.num_highway_layers
+            self.characters = nn.Embedding(config.num_characters, dim, padding_idx=0)
+            self.convolutions = nn.ModuleList(nn.Conv1d(dim, n, w) for w, n in config.filters)
+            self.activation = nn.ReLU() if config.activation == "relu" else nn.Tanh()
+            self.highways = nn.Sequential(*(Highway(size) for _ in range(depth)))
+        self.reads_characters = bool(size)
+        self.words = None
+        if config.word_embedding_size and config.vocab_size:
+            self.words = nn.Embedding(config.vocab_size, config.word_embedding_size)
+            size += config.word_embedding_size
+        projects = config.always_project or size != config.projection_size
+        self.projection = nn.Linear(size, config.projection_size) if projects else nn.Identity()
 
-    def forward(self, char_ids: Tensor) -> Tensor:
-        """(words, characters) -> (words, projection_size)"""
+    def forward(self, ids: Tensor) -> Tensor:
+        """(words, characters) -> (words, projection_size)
+
+        With a word table, a first column holds each word's row in it.
+        """
+        if self.words is None:
+            return self.projection(self.convolve(ids))
+        spelled = [self.convolve(ids[:, 1:])] if self.reads_characters else []
+        return self.projection(torch.cat([self.words(ids[:, 0]), *spelled], dim=1))
+
+    def convolve(self, char_ids: Tensor) -> Tensor:
         positions = torch.arange(1, char_ids.shape[1] + 1, device=char_ids.device)
         lengths = (positions * (char_ids != char_ids[:, -1:])).amax(1)  # without the trailing fill
         order = lengths.argsort()
@@ -46,7 +56,7 @@ class WordEncoder(nn.Module):
             self.pool(char_ids[group], int(lengths[group[-1]])) for group in order.split(GROUP_SIZE)
         ]
         features = self.activation(torch.cat(pooled)[order.argsort()])  # (words, filters)
-        return self.projection(self.highways(features))
+        return self.highways(features)
 
     def pool(self, char_ids: Tensor, length: int) -> Tensor:
         """Each filter's maximum over the positions of words that end within `length` characters."""

@@ -1,10 +1,10 @@
 import pytest
 import torch
-from helpers import random_model, save
+from helpers import TAGGER_TOKENIZER, random_model, random_tagger, save
 from hypothesis import settings
 
 from elmo_hf import ElmoForLanguageModeling, ElmoModel
-from elmo_hf.cli import main
+from elmo_hf_cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -19,6 +19,11 @@ def model_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def language_model_folder(tmp_path_factory):
     return save(random_model(ElmoForLanguageModeling), tmp_path_factory.mktemp("language-model"))
+
+
+@pytest.fixture(scope="session")
+def tagger_folder(tmp_path_factory):
+    return save(random_tagger(), tmp_path_factory.mktemp("tagger"), TAGGER_TOKENIZER)
 
 
 @pytest.fixture

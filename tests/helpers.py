@@ -1,8 +1,12 @@
 """Small models and sentences that the tests share."""
 
+import threading
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
+
 import torch
 
-from elmo_hf import ElmoConfig, ElmoTokenizer
+from elmo_hf import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer
 
 SENTENCES = [
     ["Let", "'s", "play", "ball"],
@@ -12,6 +16,17 @@ SENTENCES = [
 ]
 VOCABULARY = ["<S>", "</S>", "<UNK>", "play", "in", "Let", "'s"]
 TOKENIZER = ElmoTokenizer(vocabulary=VOCABULARY)
+LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+TAGGER = {
+    "id2label": dict(enumerate(LABELS)),
+    "word_feature_vocab_size": 4,
+    "word_feature_size": 3,
+    "char_feature_filters": [[2, 3], [5, 2]],
+    "task_lstm_layers": 2,
+    "task_lstm_size": 5,
+    "use_crf": True,
+}
+TAGGER_TOKENIZER = ElmoTokenizer(feature_words=["play", "let"])
 
 
 def tiny_config(**options):
@@ -30,13 +45,34 @@ def random_model(cls, **options):
     return model
 
 
+def random_tagger(**options):
+    """Its labels follow the words more than its biases, so it finds entities of every kind."""
+    model = random_model(ElmoForTokenClassification, **{**TAGGER, **options})
+    for name, parameter in model.named_parameters():
+        if not name.startswith(("elmo", "crf")):
+            parameter.data *= 0 if "bias" in name else 3
+    return model
+
+
 def encode(sentences, tokenizer=TOKENIZER, **options):
     return tokenizer(
         sentences, is_split_into_words=True, padding=True, return_tensors="pt", **options
     )
 
 
-def save(model, folder):
+def save(model, folder, tokenizer=TOKENIZER):
     model.save_pretrained(folder)
-    TOKENIZER.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
     return folder
+
+
+@contextmanager
+def serving(handler):
+    """The address of a server on loopback."""
+    handler.log_message = lambda *_: None
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -1,6 +1,8 @@
 import io
 import json
 import math
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -66,7 +68,7 @@ def test_a_failed_embed_keeps_the_earlier_output(text, model_folder, tmp_path, c
     error = cli("embed", text, "--model", model_folder, "--output", output, status=1).err
     assert "text.txt, line 3: 4 words" in error
     assert output.read_text() == "earlier"
-    assert set(tmp_path.iterdir()) == {text, output}
+    assert set(tmp_path.glob("[!.]*")) == {text, output}
 
 
 @pytest.mark.parametrize(
@@ -119,3 +121,66 @@ def test_compare_shows_that_only_layer_0_ignores_the_context(model_folder, cli):
     assert all(row[0] == "1.000" and float(row[1]) < 1 for row in rows)
     error = cli("compare", "play", "a play", "plays", "--model", model_folder, status=1).err
     assert "'play' is not a word of 'plays'" in error
+
+
+def test_compare_draws_its_table(model_folder, tmp_path, cli):
+    uses = ["$a^$ play", "play <b>"]
+    cli("compare", "play", *uses, "--model", model_folder, "--plot", tmp_path / "uses.svg")
+    assert "layer 2" in (tmp_path / "uses.svg").read_text(encoding="utf-8")
+
+
+def test_help_does_not_wait_for_torch():
+    script = "import sys, elmo_hf_cli; sys.modules['torch'] = None; elmo_hf_cli.main(['--help'])"
+    assert b"finetune" in subprocess.run([sys.executable, "-c", script], capture_output=True).stdout
+
+
+def test_an_encoding_can_be_named(text, language_model_folder, cli):
+    text.write_text("ok\nZoë", encoding="cp1252")
+    command = ["score", text, "--model", language_model_folder]
+    assert "line 2: byte 0xeb" in cli(*command, status=1).err
+    assert "Zoë" in cli(*command, "--encoding=cp1252").out
+
+
+def test_an_absent_device_is_named(text, cli):
+    assert "'cuda:99' is not available" in cli("score", text, "--device=cuda:99", status=1).err
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_stopped_embed_leaves_no_output_and_resumes(stop, text, model_folder, cli, monkeypatch):
+    monkeypatch.setattr(batching, "WINDOW_WORDS", 1)
+    stream, asked, output = elmo_hf.Embedder.stream, [], text.with_suffix(".hdf5")
+
+    def stopping_once(embedder, window, *options):
+        asked.append(window)
+        if len(asked) == 3:
+            raise stop
+        return stream(embedder, window, *options)
+
+    monkeypatch.setattr(elmo_hf.Embedder, "stream", stopping_once)
+    command = ["embed", text, "--model", model_folder, "--output", output]
+    cli(*command, status=1 if isinstance(stop, OSError) else 130)
+    assert not output.exists()
+    lines = ["Changed", *LINES[1:]]
+    text.write_text("\n".join(lines), encoding="utf-8")
+    cli(*command)
+    assert asked[3:5] == [[["Changed"]], [["Zoë", "😀"]]]
+    assert set(text.parent.iterdir()) == {text, output}
+    for number, expected in enumerate(elmo_hf.load(model_folder).embed(lines)):
+        np.testing.assert_array_equal(read_hdf5(output)[str(number)], expected.vectors)
+
+
+def test_two_processes_embed_what_one_does(text, model_folder, cli):
+    text.write_text("".join(f"line {n} {'word ' * (n % 200)}\n" for n in range(400)))
+    command = ["embed", text, "--model", model_folder, "--output"]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    subprocess.run([*launcher, "-m", "elmo_hf", *command, text.with_name("two.hdf5")], check=True)
+    cli(*command, text.with_name("one.hdf5"))
+    np.testing.assert_equal(*(read_hdf5(text.with_name(x)) for x in ("one.hdf5", "two.hdf5")))
+
+
+def test_a_closed_pipe_ends_a_command_quietly(text, language_model_folder):
+    command = [sys.executable, "-m", "elmo_hf", "score", text, "--model", language_model_folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 141

@@ -52,8 +52,8 @@ def test_a_folder_as_people_keep_it_converts(encoding, source, tmp_path):
 
 
 def test_several_files_must_be_told_apart(source, tmp_path, cli):
-    (source / "softmax.hdf5").touch()
-    assert_refused(source, r"several \(softmax.hdf5, weights.hdf5\).*--weights")
+    (source / "other.hdf5").touch()
+    assert_refused(source, r"several \(other.hdf5, weights.hdf5\).*--weights")
     assert "2x12/6" in cli("convert", source, tmp_path / "a", "--weights", "weights.hdf5").out
     names = ["--options", source / "options.json", "--weights", source / "weights.hdf5"]
     cli("convert", *names, tmp_path / "b")
@@ -71,8 +71,8 @@ def test_several_files_must_be_told_apart(source, tmp_path, cli):
         ("weights.hdf5", lambda _: b"", "empty"),
         ("options.json", lambda content: content[:-9], "not valid JSON"),
         ("options.json", lambda _: b"<html>", "HTML"),
-        ("options.json", lambda _: b'{"model_type": "bert"}', "not the options of a bilm-tf ELMo"),
-        ("options.json", lambda _: b"[1]", "not the options of a bilm-tf ELMo"),
+        ("options.json", lambda _: b'{"model_type": "bert"}', "not the options of an ELMo"),
+        ("options.json", lambda _: b"[1]", "not the options of an ELMo"),
     ],
 )
 def test_a_damaged_file_is_named(name, damage, message, source):
@@ -83,7 +83,9 @@ def test_a_damaged_file_is_named(name, damage, message, source):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"lstm": {"dim": 10**12}}, "same model.*W_0 has the shape"),
+        ({"lstm": {"dim": 10**12}}, "width of a layer is negative or above"),
+        ({"lstm": {"dim": 13}}, "same model.*W_0 has the shape"),
+        ({"lstm": {"use_peepholes": True}}, "lstm.use_peepholes is not implemented"),
         ({"lstm": {"n_layers": 3}}, "same model.*Cell2"),
         ({"lstm": {"n_layers": 1}}, "same model.*no place for.*Cell1"),
         ({"cnn": {"n_highway": 1}}, "same model.*no place for CNN_high_1"),
@@ -103,7 +105,7 @@ def test_unusable_tensors_are_refused(source):
     with h5py.File(source / "weights.hdf5", "a") as file:
         del file["char_embed"]
         file["char_embed"] = h5py.ExternalLink("other.hdf5", "char_embed")
-    assert_refused(source, "char_embed, which the weights lack")
+    assert_refused(source, "char_embed is a soft or external link")
 
 
 @given(

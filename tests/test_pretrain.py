@@ -138,7 +138,7 @@ def test_ctrl_c_leaves_a_usable_model(command, tmp_path):
 
 SPY = """
 import os, sys, torch
-from elmo_hf.cli import main
+from elmo_hf_cli import main
 from elmo_hf.pretraining import batches, run
 
 read, train, seen = batches.Batches.__getitem__, run.Trainer.train, []

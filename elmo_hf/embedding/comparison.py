@@ -15,7 +15,7 @@ class Use:
 
 
 def compare(
-    embedder: Embedder, word: str, sentences: Sequence[str]
+    embedder: Embedder, word: str, sentences: Sequence[str], max_uses: int = 1000
 ) -> tuple[list[Use], np.ndarray]:
     """Every use of `word`, in any case, and their cosine similarities: (layers, uses, uses)."""
     uses, vectors = [], []
@@ -27,7 +27,9 @@ def compare(
         uses += [Use(words, position) for position in positions]
         vectors.append(embedding.vectors[:, positions])
     if len(uses) < 2:
-        raise ValueError(f"there is only one use of {word!r}: give another sentence")
+        raise ValueError(f"there are not two uses of {word!r} to compare: give another sentence")
+    if len(uses) > max_uses:
+        raise ValueError(f"{len(uses):,} uses of {word!r} are over the limit of {max_uses:,}")
     unit = np.concatenate(vectors, axis=1)
     unit /= np.linalg.norm(unit, axis=2, keepdims=True).clip(min=1e-12)
     return uses, unit @ unit.transpose(0, 2, 1)

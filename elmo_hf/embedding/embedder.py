@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..batching import Sentence, map_batches, split_words
+from ..batching import Sentence, encode, map_batches, split_words
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
@@ -40,6 +40,10 @@ class Embedder:
     def __init__(self, model: ElmoModel, tokenizer: ElmoTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
 
+    @property
+    def precision(self) -> str:
+        return str(self.model.dtype)
+
     def embed(
         self, sentences: Iterable[Sentence], layers: str = "all", pooling: str | None = None
     ) -> list[Embedding]:
@@ -61,13 +65,7 @@ class Embedder:
 
         @torch.no_grad()
         def embed_batch(batch: list[list[str]]) -> list[Embedding]:
-            inputs = self.tokenizer(
-                batch,
-                is_split_into_words=True,
-                padding=True,
-                padding_side="right",
-                return_tensors="pt",
-            ).to(self.model.device)
+            inputs = encode(self.tokenizer, batch).to(self.model.device)
             output = self.model(**inputs, output_hidden_states=layers != "mix", return_dict=True)
             padded = LAYERS[layers](output).float().cpu().numpy()
             return [
@@ -78,9 +76,14 @@ class Embedder:
         return map_batches(embed_batch, split_words(sentences, self.tokenizer))
 
 
-def load(model: str | Path = BUNDLED_MODEL) -> Embedder:
-    """Load a saved ELMo from a folder or the Hub; by default, the bundled English model."""
-    return Embedder(*load_model(ElmoModel, model))
+def load(
+    model: str | Path = BUNDLED_MODEL, device: str = "cpu", precision: str = "fp32"
+) -> Embedder:
+    """Load a saved ELMo from a folder or the Hub; by default, the bundled English model.
+
+    `precision` is "fp32", "fp16" or "bf16".
+    """
+    return Embedder(*load_model(ElmoModel, model, device, precision))
 
 
 def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:

@@ -10,7 +10,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ..files.atomic import staged
 from .embedder import Embedding
 
 HDF5_CACHE_BYTES = 2**18
@@ -71,11 +70,9 @@ WRITERS: dict[str, Callable[[Path, Iterable[Embedding]], None]] = {
 }
 
 
-def write_embeddings(path: Path, embeddings: Iterable[Embedding]) -> None:
-    """Write the format that the extension names. A file at `path` is replaced only on success."""
-    if (write := WRITERS.get(path.suffix.lower())) is None:
+def choose_writer(path: Path) -> Callable[[Path, Iterable[Embedding]], None]:
+    if path.suffix.lower() not in WRITERS:
         raise ValueError(f"{path}: the extension must be one of {', '.join(WRITERS)}")
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder")
-    with staged(path) as partial:
-        write(partial, embeddings)
+    return WRITERS[path.suffix.lower()]

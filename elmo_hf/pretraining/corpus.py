@@ -18,9 +18,9 @@ SPECIAL_WORDS = ["<S>", "</S>", UNKNOWN_WORD]
 PIECE_CHARACTERS = 2000  # a longer line trains as several sentences, which bounds memory
 
 
-def read_sentences(paths: Iterable[str | Path]) -> Iterator[str]:
+def read_sentences(paths: Iterable[str | Path], encoding: str | None = None) -> Iterator[str]:
     for path in paths:
-        for line in read_lines(path):
+        for line in read_lines(path, encoding):
             if line := " ".join(line.split()):
                 if len(line) <= PIECE_CHARACTERS:
                     yield line
@@ -51,18 +51,20 @@ class Corpus:
         return self._text[self._offsets[index] : self._offsets[index + 1] - 1].decode()
 
 
-def build_vocabulary(sentences: Iterable[str], size: int, pretokenized: bool) -> list[str]:
+def build_vocabulary(
+    sentences: Iterable[str], size: int, pretokenized: bool, split: str = "words"
+) -> list[str]:
     """The special words, then the commonest words by rank, which the sampled softmax relies on."""
     counts = Counter(run for sentence in sentences for run in sentence.split())
     if not pretokenized:
-        counts = _split_runs(counts)
+        counts = _split_runs(counts, split)
     words = sorted(counts.keys() - SPECIAL_WORDS, key=lambda word: (-counts[word], word))
     return [*SPECIAL_WORDS, *words][:size]
 
 
-def _split_runs(runs: Counter[str]) -> Counter[str]:
+def _split_runs(runs: Counter[str], split: str) -> Counter[str]:
     """Count words by splitting each distinct run once, many times faster than splitting it all."""
-    splitter = ElmoTokenizer().backend_tokenizer.pre_tokenizer
+    splitter = ElmoTokenizer(split=split).backend_tokenizer.pre_tokenizer
     by_count: dict[int, list[str]] = defaultdict(list)
     for run, count in runs.items():
         by_count[count].append(run)

@@ -14,14 +14,14 @@ from accelerate import PartialState
 from accelerate.utils import reduce
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
+from .. import checkpoints
 from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
-from ..files.atomic import require_vacant
 from ..loading import load_config, load_model, resolve
 from ..modeling_elmo import ElmoForLanguageModeling
 from ..scoring import score
+from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
-from . import checkpoints
 from .batches import Batches
 from .corpus import Corpus, read_sentences
 from .optimizer import MuonAdamW
@@ -29,6 +29,7 @@ from .recipe import SIZES, Recipe
 from .start import starting_model
 from .supervisor import Supervisor
 
+RECORD = "pretraining.json"
 HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when no validation file is given
 WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
 CONTINUING_LEARNING_RATE = 1e-3
@@ -40,6 +41,7 @@ def pretrain(
     settings: dict[str, Any],
     *,
     validation: str | Path | None = None,
+    encoding: str | None = None,
     resume: bool = False,
     max_minutes: float = math.inf,
     checkpoint_minutes: float = 10,
@@ -47,9 +49,7 @@ def pretrain(
     """Train with the fields of `Recipe` in `settings`, and return the record saved in `output`."""
     deadline = time.monotonic() + 60 * max_minutes
     processes = PartialState(cpu=not torch.cuda.is_available())
-    earlier = checkpoints.read_record(output) if resume and output.is_dir() else {}
-    if not earlier:
-        require_vacant(output, "choose another, or continue a stopped run with --resume")
+    earlier = checkpoints.earlier_run(output, RECORD, resume)
     processes.wait_for_everyone()
     recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
     checkpoint = checkpoints.last_checkpoint(output)
@@ -59,8 +59,8 @@ def pretrain(
         load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
 
     output.mkdir(parents=True, exist_ok=True)
-    corpus = Corpus(read_sentences(paths), output)
-    training, held_out = _hold_out(corpus, validation)
+    corpus = Corpus(read_sentences(paths, encoding), output)
+    training, held_out = _hold_out(corpus, validation, encoding)
     # With these alike, two runs go through the same series of batches.
     series = {
         "corpus_sha256": corpus.digest,
@@ -89,7 +89,7 @@ def pretrain(
     processes.wait_for_everyone()
     if processes.is_main_process:
         checkpoints.discard_incomplete(output)
-        checkpoints.write_record(output, {**earlier, **record})
+        checkpoints.write_record(output / RECORD, {**earlier, **record})
 
     def split(sentences: Sequence[str]) -> list[Sentence]:
         return [text.split() if recipe.pretokenized else text for text in sentences]
@@ -121,7 +121,7 @@ def pretrain(
         data_collator=collate,
         train_dataset=batches,
         processing_class=tokenizer,
-        callbacks=[supervisor],
+        callbacks=[checkpoints.Completion(), supervisor],
         optimizers=(MuonAdamW(model.to(arguments.device), arguments.learning_rate), None),
     )
     trainer.remove_callback(PrinterCallback)
@@ -139,17 +139,31 @@ def pretrain(
             held_out_perplexity=supervisor.perplexity or evaluate(),
         )
         if processes.is_main_process:
-            checkpoints.save_model(output, model, tokenizer)
-            checkpoints.write_record(output, record)
+            _save(output, model, tokenizer, record)
     processes.wait_for_everyone()
     return record
 
 
-def _hold_out(corpus: Corpus, validation: str | Path | None) -> tuple[np.ndarray, list[str]]:
+def _save(
+    output: Path, model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer, record: dict[str, Any]
+) -> None:
+    line = f"Trained as a language model on {record['words']:,} words."
+    origin = derived_from(record["recipe"]["start_from"], line)
+    with checkpoints.replacing_files(output) as folder:
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        results = [("Held-out text", "Perplexity", record["held_out_perplexity"])]
+        write_card(folder, model, origin, results)
+    checkpoints.write_record(output / RECORD, record)
+
+
+def _hold_out(
+    corpus: Corpus, validation: str | Path | None, encoding: str | None
+) -> tuple[np.ndarray, list[str]]:
     """The indices to train on, and the sentences to measure perplexity on."""
     indices = np.arange(len(corpus))
     if validation is not None:
-        if not (sentences := list(read_sentences([validation]))):
+        if not (sentences := list(read_sentences([validation], encoding))):
             raise ValueError(f"{validation} holds no text")
         return indices, sentences
     if len(corpus) < 2:
@@ -161,21 +175,22 @@ def _hold_out(corpus: Corpus, validation: str | Path | None) -> tuple[np.ndarray
 
 def _first_batch(recipe: Recipe, series: dict[str, Any]) -> int:
     """A model that goes on with its own corpus takes up the text where it left off."""
-    parent = checkpoints.read_record(resolve(recipe.start_from)) if recipe.start_from else {}
+    parent = (
+        checkpoints.read_record(resolve(recipe.start_from), RECORD) if recipe.start_from else {}
+    )
     return parent.get("next_batch", 0) if parent.get("series") == series else 0
 
 
 def _require_same_run(earlier: dict[str, Any], now: dict[str, Any], output: Path) -> None:
-    before, after = ({**run["recipe"], "processes": run["processes"]} for run in (earlier, now))
-    changes = [
-        f"{name} was {value}, not {after[name]}"
-        for name, value in before.items()
-        if value != after[name] and name != "epochs"
-    ]
-    if not changes and earlier["series"] != now["series"]:
-        changes = ["the corpus, or the use of --validation, has changed"]
-    if changes:
-        raise ValueError(f"cannot resume {output}: {'; '.join(changes)}. --from starts a new run")
+    before, after = (
+        {**run["recipe"], "epochs": "free to change", "processes": run["processes"]}
+        for run in (earlier, now)
+    )
+    checkpoints.require_same(output, before, after)
+    if earlier["series"] != now["series"]:
+        raise ValueError(
+            f"cannot resume {output}: the corpus, or the use of --validation, has changed"
+        )
 
 
 def _training_arguments(recipe: Recipe, output: Path, steps: int) -> TrainingArguments:

@@ -15,23 +15,27 @@ def starting_model(
 ) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
     """`sentences` are read only if a vocabulary must be built."""
     size = SIZES[recipe.size]
-    config, base = ElmoConfig(**size.architecture), None
+    config, base, tokenizer = ElmoConfig(**size.architecture), None, ElmoTokenizer()
     if recipe.start_from is not None:
         try:
             loaded = load_model(ElmoForLanguageModeling, recipe.start_from)
         except NoSoftmaxError:
-            base, _ = load_model(ElmoModel, recipe.start_from)
+            base, tokenizer = load_model(ElmoModel, recipe.start_from)
             config = base.config
-        else:
-            if recipe.vocab_size is not None:
-                raise ValueError(f"{recipe.start_from} keeps its vocabulary: drop --vocab-size")
+        if recipe.vocab_size is not None and (base is None or config.word_embedding_size):
+            raise ValueError(f"{recipe.start_from} keeps its vocabulary: drop --vocab-size")
+        if base is None:
             return loaded
 
-    limit = recipe.vocab_size or size.vocab_size
-    vocabulary = build_vocabulary(sentences, limit, recipe.pretokenized)
-    config.vocab_size, config.num_sampled = len(vocabulary), size.num_sampled
-    config.begin_sentence_id, config.end_sentence_id = map(vocabulary.index, ["<S>", "</S>"])
+    config.num_sampled = size.num_sampled
+    if not config.word_embedding_size:  # or else the softmax predicts the words of the word table
+        limit, split = recipe.vocab_size or size.vocab_size, tokenizer.init_kwargs["split"]
+        words = build_vocabulary(sentences, limit, recipe.pretokenized, split)
+        config.vocab_size = len(words)
+        config.begin_sentence_id, config.end_sentence_id = map(words.index, ["<S>", "</S>"])
+        width, alphabet = config.max_characters_per_token, tokenizer.alphabet
+        tokenizer = ElmoTokenizer(width, words, split=split, alphabet=alphabet)
     model = ElmoForLanguageModeling(config)
     if base is not None:
         model.elmo.load_state_dict(base.state_dict())
-    return model, ElmoTokenizer(config.max_characters_per_token, vocabulary)
+    return model, tokenizer

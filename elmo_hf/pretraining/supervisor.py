@@ -6,16 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import PartialState
 from accelerate.utils import reduce
 from tqdm import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
-
-from .checkpoints import COMPLETE
 
 
 class Supervisor(TrainerCallback):
@@ -74,9 +70,6 @@ class Supervisor(TrainerCallback):
     def on_save(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
     ) -> None:
-        PartialState().wait_for_everyone()
-        if state.is_world_process_zero:
-            Path(f"{args.output_dir}/checkpoint-{state.global_step}", COMPLETE).touch()
         self.perplexity = self.held_out_perplexity()
         self.saved = time.monotonic()
         if state.is_world_process_zero:

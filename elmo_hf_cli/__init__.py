@@ -1,4 +1,7 @@
-"""The `elmo-hf` command: arguments, progress and error messages. Each module is one command."""
+"""The `elmo-hf` command: arguments, progress and error messages. Each module is one command.
+
+It stands outside `elmo_hf`, whose import takes seconds, and imports that only inside each `run`.
+"""
 
 import argparse
 import io
@@ -6,17 +9,34 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
-from transformers.utils import logging
-
-from . import compare, convert, embed, pretrain, score
+from . import (
+    compare,
+    convert,
+    demo,
+    embed,
+    evaluate,
+    export,
+    finetune,
+    pretrain,
+    releases,
+    score,
+    tag,
+)
 
 COMMANDS = {
-    "convert": convert,
     "embed": embed,
     "compare": compare,
+    "tag": tag,
+    "finetune": finetune,
+    "evaluate": evaluate,
     "pretrain": pretrain,
     "score": score,
+    "convert": convert,
+    "list": releases,
+    "export": export,
+    "demo": demo,
 }
 
 
@@ -28,11 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # results hold any script, whatever the locale
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    logging.set_verbosity_error()  # what matters in its warnings, we raise
-    logging.disable_progress_bar()
     try:
+        _prepare()
         COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as `head` does
@@ -46,7 +63,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _prepare() -> None:
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        # torch maps each large tensor anew. In huge pages, that costs far fewer page faults.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results hold any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()  # what matters in its warnings, we raise
+    logging.disable_progress_bar()
+
+
 def _describe(error: Exception) -> str:
+    from elmo_hf.files.text import printable
+
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+        return printable(f"{error.filename}: {error.strerror}")
+    return printable(str(error), keep="\n")

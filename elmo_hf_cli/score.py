@@ -6,10 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from ..loading import load_model
-from ..modeling_elmo import ElmoForLanguageModeling
-from ..scoring import Score, perplexity, score
-from .common import add_input, add_model, input_sentences, printable
+from .common import add_input, add_model, input_sentences
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,15 +17,27 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    model, tokenizer = load_model(ElmoForLanguageModeling, arguments.model)
+    from elmo_hf import ElmoForLanguageModeling
+    from elmo_hf.files.text import printable
+    from elmo_hf.loading import load_model
+    from elmo_hf.scoring import score
+
+    model, tokenizer = load_model(
+        ElmoForLanguageModeling, arguments.model, arguments.device, arguments.precision
+    )
     vocabulary = set(tokenizer.vocabulary or [])
     with input_sentences(arguments, progress=not sys.stdout.isatty()) as sentences:
         for line, result in enumerate(score(model, tokenizer, sentences)):
             row = _row(line, result, vocabulary, arguments.surprisal)
-            print(json.dumps(row, ensure_ascii=False) if arguments.json else _table(row))
+            if arguments.json:
+                print(json.dumps(row, ensure_ascii=False))
+            else:
+                print(*map(printable, _table(row)), sep="\n")
 
 
-def _row(line: int, result: Score, vocabulary: set[str], surprisal: bool) -> dict[str, Any]:
+def _row(line: int, result: Any, vocabulary: set[str], surprisal: bool) -> dict[str, Any]:
+    from elmo_hf.scoring import perplexity
+
     row = {
         "line": line,
         "words": result.words,
@@ -43,7 +52,7 @@ def _row(line: int, result: Score, vocabulary: set[str], surprisal: bool) -> dic
     return row
 
 
-def _table(row: dict[str, Any]) -> str:
+def _table(row: dict[str, Any]) -> list[str]:
     lines = (
         [] if row["line"] else [f"{'line':>6} {'forward':>9} {'backward':>9} {'mean':>9}  words"]
     )
@@ -56,4 +65,4 @@ def _table(row: dict[str, Any]) -> str:
         lines.append(
             f"{'bits':>6} {forward:9.2f} {row['backward_surprisal'][i]:9.2f} {'':9}    {word}"
         )
-    return "\n".join(map(printable, lines))
+    return lines

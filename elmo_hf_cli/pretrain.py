@@ -2,21 +2,18 @@
 
 import math
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
-from dataclasses import fields
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..pretraining.recipe import SIZES, Recipe
+from .common import add_encoding, add_push, fraction, given, number, positive, push, seed, whole
 
 
 def configure(parser: ArgumentParser) -> None:
-    positive = _number(float, lambda x: 0 < x < math.inf, "a number above 0")
     add = parser.add_argument
     add("corpus", nargs="+", metavar="CORPUS", help="text, plain, gzip or xz; one sentence a line")
     add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
     start = parser.add_mutually_exclusive_group().add_argument
-    start("--size", choices=SIZES, help=f"shape of a new model (default: {Recipe.size})")
+    start("--size", choices=["tiny", "small", "medium", "original"], help="default: tiny")
     start(
         "--from",
         dest="start_from",
@@ -32,53 +29,48 @@ def configure(parser: ArgumentParser) -> None:
     add("--learning-rate", type=positive, metavar="RATE", help="peak rate (default: by size)")
     add(
         "--vocab-size",
-        type=_number(int, lambda n: n >= 4, "a whole number of at least 4"),
+        type=number(int, lambda n: n >= 4, "a whole number of at least 4"),
         metavar="N",
         help="words in a new softmax (default: by size)",
     )
     add(
         "--batch-words",
-        type=_number(int, lambda n: n >= 1, "a whole number above 0"),
+        type=whole,
         metavar="N",
-        help=f"per step and process (default: {Recipe.batch_words})",
+        help="per step and process (default: 2048)",
     )
     add(
         "--dropout",
-        type=_number(float, lambda x: 0 <= x < 1, "a number from 0 to below 1"),
+        type=fraction,
         metavar="P",
         help="default: 0.1 for more than one pass, else 0",
     )
-    add("--seed", type=_number(int, lambda n: 0 <= n < 2**32, "a 32-bit whole number"), metavar="N")
+    add("--seed", type=seed, metavar="N")
+    add_encoding(parser)
+    add_push(parser)
 
 
 def run(arguments: Namespace) -> None:
     from accelerate import PartialState
 
-    from ..pretraining.run import pretrain  # Trainer is slow to import
+    from elmo_hf.pretraining.recipe import Recipe
+    from elmo_hf.pretraining.run import pretrain
 
-    given = {field.name: getattr(arguments, field.name) for field in fields(Recipe)}
     record = pretrain(
         arguments.corpus,
         arguments.output,
-        {name: value for name, value in given.items() if value is not None},
+        given(arguments, Recipe),
         validation=arguments.validation,
+        encoding=arguments.encoding,
         resume=arguments.resume,
         max_minutes=arguments.max_minutes,
         checkpoint_minutes=arguments.checkpoint_minutes,
     )
     processes = PartialState()
+    processes.destroy_process_group()
     if processes.is_main_process:
         perplexity = record["held_out_perplexity"]
         print(f"Saved {arguments.output}: held-out perplexity {perplexity:.1f}")
         if not record["finished"]:
             print("Stopped early; add --resume to continue.", file=sys.stderr)
-    processes.destroy_process_group()
-
-
-def _number(kind: type, allowed: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not allowed(value := kind(text)):
-            raise ArgumentTypeError(f"{text} is not {wanted}")
-        return value
-
-    return number
+        push(arguments, arguments.output)

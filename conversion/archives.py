@@ -1,0 +1,114 @@
+"""Unpacking an untrusted zip or tar: plain files only, inside one folder, up to a limit."""
+
+import bz2
+import gzip
+import lzma
+import re
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+MAX_BYTES = 32 * 2**30
+MAX_EXPANSION, FREE_BYTES = 20, 64 * 2**20  # weights hardly compress; text may, within this
+MAX_MEMBERS = 10_000
+
+_DECOMPRESSORS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError),
+    *(RuntimeError, OverflowError, IndexError),  # encrypted, an absurd offset, an empty name
+)
+
+Member = tuple[str, int, Callable[[], Any] | None]  # name, size, and its opener if it is a file
+
+
+def is_archive(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(262)
+    packed = start.startswith((b"PK\x03\x04", *_DECOMPRESSORS)) or start.endswith(b"ustar")
+    return packed and path.suffix not in (".th", ".pkl", ".npz")  # which are zips themselves
+
+
+def expansion_limit(path: Path) -> int:
+    return min(MAX_BYTES, FREE_BYTES + MAX_EXPANSION * path.stat().st_size)
+
+
+def unpack(path: Path, folder: Path) -> None:
+    limit, total = expansion_limit(path), 0
+    try:
+        for count, (name, size, opener) in enumerate(_members(path, limit), start=1):
+            parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+            if ".." in parts or re.match(r"[/\\]|.:", name) or "\0" in name:
+                raise ValueError(f"{name!r} would land outside the archive's folder")
+            if count > MAX_MEMBERS:
+                raise ValueError(f"it has more than {MAX_MEMBERS:,} members")
+            if (total := total + size) > limit:
+                raise _too_large(limit)
+            if opener:
+                folder.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
+                with opener() as member, folder.joinpath(*parts).open("wb") as file:
+                    shutil.copyfileobj(member, file, 2**20)
+    except _DAMAGE as error:
+        raise ValueError(f"{path} is damaged or cut short ({error})") from error
+    except (ValueError, OSError) as error:
+        raise ValueError(f"{path} cannot be unpacked: {error}") from error
+
+
+def _too_large(limit: int) -> ValueError:
+    return ValueError(f"it expands past {limit:,} bytes, the limit for an archive of its size")
+
+
+def _not_plain(name: str) -> ValueError:
+    return ValueError(f"{name!r} is a link or a device, and only plain files are allowed")
+
+
+def _members(path: Path, limit: int) -> Iterator[Member]:
+    with path.open("rb") as file:
+        start = file.peek(8)
+        if start.startswith(b"PK"):
+            yield from _zip_members(file)
+        else:
+            found = (open_ for magic, open_ in _DECOMPRESSORS.items() if start.startswith(magic))
+            yield from _tar_members(_Limited(next(found, lambda plain: plain)(file), limit))
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[Member]:
+    with zipfile.ZipFile(file) as archive:
+        for info in archive.infolist():
+            if stat.S_ISLNK(info.external_attr >> 16):
+                raise _not_plain(info.filename)
+            opener = None if info.is_dir() else lambda info=info: archive.open(info)
+            yield info.filename, info.file_size, opener
+
+
+def _tar_members(stream: Any) -> Iterator[Member]:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=2**20) as archive:
+        for info in archive:
+            if not (info.isfile() or info.isdir()):
+                raise _not_plain(info.name)
+            opener = None if info.isdir() else lambda info=info: archive.extractfile(info)
+            yield info.name, max(info.size, 0), opener
+    while stream.read(2**20):  # the checksum comes last
+        pass
+
+
+class _Limited:
+    """A stream that ends in an error at the limit, which thus holds for a tar's headers too."""
+
+    def __init__(self, stream: IO[bytes], limit: int) -> None:
+        self.stream, self.limit, self.count = stream, limit, 0
+
+    def read(self, size: int) -> bytes:
+        content = self.stream.read(size)
+        self.count += len(content)
+        if self.count > self.limit:
+            raise _too_large(self.limit)
+        return content

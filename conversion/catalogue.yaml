@@ -1,0 +1,128 @@
+# The addresses are those that the publishers' own code and pages give. None was reachable to test,
+# so there are no checksums. A release takes each field that it lacks from its family.
+
+- publisher: Allen Institute for AI
+  address: https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/
+  language: en
+  license: unknown
+  terms: &allenai None were found for the weights. The code that made them is under Apache-2.0.
+  citation: &peters >-
+    Peters, Neumann, Iyyer, Gardner, Clark, Lee and Zettlemoyer. 2018.
+    Deep contextualized word representations. NAACL.
+  releases:
+    small:
+      description: 2x1024/128, on the 1 Billion Word corpus
+      files:
+        - 2x1024_128_2048cnn_1xhighway/elmo_2x1024_128_2048cnn_1xhighway_options.json
+        - 2x1024_128_2048cnn_1xhighway/elmo_2x1024_128_2048cnn_1xhighway_weights.hdf5
+    medium:
+      description: 2x2048/256, on the 1 Billion Word corpus
+      files:
+        - 2x2048_256_2048cnn_1xhighway/elmo_2x2048_256_2048cnn_1xhighway_options.json
+        - 2x2048_256_2048cnn_1xhighway/elmo_2x2048_256_2048cnn_1xhighway_weights.hdf5
+    original:
+      description: 2x4096/512, the paper's model
+      files:
+        - 2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_options.json
+        - 2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_weights.hdf5
+    original-5.5b:
+      description: 2x4096/512, on Wikipedia and news
+      files:
+        - 2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_options.json
+        - 2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_weights.hdf5
+    original-5.5b-lm:
+      description: The same with its softmax, for scoring and further training
+      files:
+        - 2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_options.json
+        - 2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_weights.hdf5
+        - 2x4096_512_2048cnn_2xhighway_5.5B/elmo_2x4096_512_2048cnn_2xhighway_5.5B_softmax_weights.hdf5
+        - 2x4096_512_2048cnn_2xhighway_5.5B/tf_checkpoint/vocab-enwiki-news-500000.txt
+    pubmed:
+      description: 2x4096/512, on PubMed; contributed
+      files:
+        - contributed/pubmed/elmo_2x4096_512_2048cnn_2xhighway_options.json
+        - contributed/pubmed/elmo_2x4096_512_2048cnn_2xhighway_weights_PubMed_only.hdf5
+    portuguese:
+      description: Portuguese; contributed
+      language: pt
+      files: [contributed/pt/elmo_pt_options.json, contributed/pt/elmo_pt_weights.hdf5]
+
+- publisher: Allen Institute for AI
+  address: https://storage.googleapis.com/allennlp-public-models/
+  language: en
+  license: unknown
+  terms: *allenai
+  citation: *peters
+  releases:
+    ner:
+      description: AllenNLP's named-entity tagger, trained on CoNLL-2003
+      files: [ner-elmo.2021-02-12.tar.gz]
+
+- publisher: Rostlab
+  address: https://rostlab.org/~deepppi/
+  language: null
+  license: unknown
+  terms: None were found for the weights. The seqvec package is under the MIT licence.
+  citation: >-
+    Heinzinger, Elnaggar, Wang, Dallago, Nechaev, Matthes and Rost. 2019. Modeling aspects of the
+    language of life through transfer-learning protein sequences. BMC Bioinformatics 20, 723.
+  split: characters
+  releases:
+    seqvec:
+      description: Proteins, on UniRef50; each residue is a word
+      files: [seqvec.zip]
+
+- publisher: HIT-SCIR, through the NLPL vectors repository
+  address: http://vectors.nlpl.eu/repository/11/
+  license: unknown
+  terms: None were found for the weights. ELMoForManyLangs is under the MIT licence.
+  citation: >-
+    Che, Liu, Wang, Zheng and Liu. 2018. Towards better UD parsing: deep contextualized word
+    embeddings, ensemble, and treebank concatenation. CoNLL shared task.
+    Fares, Kutuzov, Oepen and Velldal. 2017. Word vectors, reuse, and replicability: towards a
+    community repository of large-text resources. NoDaLiDa.
+  releases:
+    manylangs-ar: {language: ar, files: [136.zip], description: "ELMoForManyLangs, Arabic"}
+    manylangs-bg: {language: bg, files: [137.zip], description: "ELMoForManyLangs, Bulgarian"}
+    manylangs-ca: {language: ca, files: [138.zip], description: "ELMoForManyLangs, Catalan"}
+    manylangs-cs: {language: cs, files: [139.zip], description: "ELMoForManyLangs, Czech"}
+    manylangs-cu: {language: cu, files: [140.zip], description: "ELMoForManyLangs, Old Church Slavonic"}
+    manylangs-da: {language: da, files: [141.zip], description: "ELMoForManyLangs, Danish"}
+    manylangs-de: {language: de, files: [142.zip], description: "ELMoForManyLangs, German"}
+    manylangs-el: {language: el, files: [143.zip], description: "ELMoForManyLangs, Greek"}
+    manylangs-en: {language: en, files: [144.zip], description: "ELMoForManyLangs, English"}
+    manylangs-es: {language: es, files: [145.zip], description: "ELMoForManyLangs, Spanish"}
+    manylangs-et: {language: et, files: [146.zip], description: "ELMoForManyLangs, Estonian"}
+    manylangs-eu: {language: eu, files: [147.zip], description: "ELMoForManyLangs, Basque"}
+    manylangs-fa: {language: fa, files: [148.zip], description: "ELMoForManyLangs, Persian"}
+    manylangs-fi: {language: fi, files: [149.zip], description: "ELMoForManyLangs, Finnish"}
+    manylangs-fr: {language: fr, files: [150.zip], description: "ELMoForManyLangs, French"}
+    manylangs-ga: {language: ga, files: [151.zip], description: "ELMoForManyLangs, Irish"}
+    manylangs-gl: {language: gl, files: [152.zip], description: "ELMoForManyLangs, Galician"}
+    manylangs-grc: {language: grc, files: [153.zip], description: "ELMoForManyLangs, Ancient Greek"}
+    manylangs-he: {language: he, files: [154.zip], description: "ELMoForManyLangs, Hebrew"}
+    manylangs-hi: {language: hi, files: [155.zip], description: "ELMoForManyLangs, Hindi"}
+    manylangs-hr: {language: hr, files: [156.zip], description: "ELMoForManyLangs, Croatian"}
+    manylangs-hu: {language: hu, files: [157.zip], description: "ELMoForManyLangs, Hungarian"}
+    manylangs-id: {language: id, files: [158.zip], description: "ELMoForManyLangs, Indonesian"}
+    manylangs-it: {language: it, files: [159.zip], description: "ELMoForManyLangs, Italian"}
+    manylangs-ja: {language: ja, files: [160.zip], description: "ELMoForManyLangs, Japanese"}
+    manylangs-ko: {language: ko, files: [161.zip], description: "ELMoForManyLangs, Korean"}
+    manylangs-la: {language: la, files: [162.zip], description: "ELMoForManyLangs, Latin"}
+    manylangs-lv: {language: lv, files: [163.zip], description: "ELMoForManyLangs, Latvian"}
+    manylangs-nl: {language: nl, files: [164.zip], description: "ELMoForManyLangs, Dutch"}
+    manylangs-nb: {language: nb, files: [165.zip], description: "ELMoForManyLangs, Norwegian Bokmål"}
+    manylangs-nn: {language: nn, files: [166.zip], description: "ELMoForManyLangs, Norwegian Nynorsk"}
+    manylangs-pl: {language: pl, files: [167.zip], description: "ELMoForManyLangs, Polish"}
+    manylangs-pt: {language: pt, files: [168.zip], description: "ELMoForManyLangs, Portuguese"}
+    manylangs-ro: {language: ro, files: [169.zip], description: "ELMoForManyLangs, Romanian"}
+    manylangs-ru: {language: ru, files: [170.zip], description: "ELMoForManyLangs, Russian"}
+    manylangs-sk: {language: sk, files: [171.zip], description: "ELMoForManyLangs, Slovak"}
+    manylangs-sl: {language: sl, files: [172.zip], description: "ELMoForManyLangs, Slovene"}
+    manylangs-sv: {language: sv, files: [173.zip], description: "ELMoForManyLangs, Swedish"}
+    manylangs-tr: {language: tr, files: [174.zip], description: "ELMoForManyLangs, Turkish"}
+    manylangs-ug: {language: ug, files: [175.zip], description: "ELMoForManyLangs, Uyghur"}
+    manylangs-uk: {language: uk, files: [176.zip], description: "ELMoForManyLangs, Ukrainian"}
+    manylangs-ur: {language: ur, files: [177.zip], description: "ELMoForManyLangs, Urdu"}
+    manylangs-vi: {language: vi, files: [178.zip], description: "ELMoForManyLangs, Vietnamese"}
+    manylangs-zh: {language: zh, files: [179.zip], description: "ELMoForManyLangs, Chinese"}

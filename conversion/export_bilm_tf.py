@@ -1,0 +1,83 @@
+"""The way back: options and HDF5 that bilm-tf and AllenNLP load."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import torch
+
+from elmo_hf import ElmoConfig, ElmoForLanguageModeling, ElmoModel
+from elmo_hf.files.atomic import require_vacant, staged
+from elmo_hf.loading import NoSoftmaxError, load_model
+
+from .checkpoint import StateDict
+from .tf_layout import CHARACTERS, WORDS, layout
+
+
+def export_bilm_tf(name: str | Path, out: Path) -> None:
+    """Write options.json and weights.hdf5; and softmax.hdf5 and vocab.txt if there are such."""
+    require_vacant(out)
+    softmax = None
+    with suppress(NoSoftmaxError):
+        softmax = load_model(ElmoForLanguageModeling, name)[0].softmax
+    model, tokenizer = load_model(ElmoModel, name)
+    config = model.config
+    if tokenizer.alphabet is not None or config.always_project:
+        raise ValueError(f"{name} has an alphabet or a projection that bilm-tf has no place for")
+    if config.word_embedding_size not in ((0,) if config.filters else (config.projection_size,)):
+        raise ValueError(f"{name} has a word table that bilm-tf has no place for")
+
+    with staged(out) as folder:
+        folder.mkdir()
+        tied = config.tie_word_embeddings and softmax is not None
+        options = {**_options(config), **({"share_embedding_softmax": True} if tied else {})}
+        (folder / "options.json").write_text(json.dumps(options, indent=2) + "\n")
+        _write(folder / "weights.hdf5", _tensors(config, model.state_dict()))
+        if softmax is not None:
+            table = {} if tied else {"softmax/W": softmax.weight}
+            _write(folder / "softmax.hdf5", {**table, "softmax/b": softmax.bias})
+        if softmax is not None or config.word_embedding_size:
+            words = "".join(f"{word}\n" for word in tokenizer.vocabulary or [])
+            (folder / "vocab.txt").write_text(words, encoding="utf-8", newline="\n")
+
+
+def _options(config: ElmoConfig) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "bidirectional": True,
+        "lstm": {
+            "n_layers": config.num_hidden_layers,
+            "dim": config.cell_size,
+            "projection_dim": config.projection_size,
+            "cell_clip": config.cell_clip,
+            "proj_clip": config.projection_clip,
+            "use_skip_connections": config.skip_connections,
+        },
+    }
+    if config.filters:
+        options["char_cnn"] = {
+            "activation": config.activation,
+            "embedding": {"dim": config.char_embedding_size},
+            "filters": config.filters,
+            "max_characters_per_token": config.max_characters_per_token,
+            "n_characters": 262,
+            "n_highway": config.num_highway_layers,
+        }
+    return {**options, "n_tokens_vocab": config.vocab_size} if config.vocab_size else options
+
+
+def _tensors(config: ElmoConfig, weights: StateDict) -> StateDict:
+    tensors = {"char_embed": weights[CHARACTERS][1:]} if config.filters else {}
+    if config.word_embedding_size:
+        tensors["embedding"] = weights[WORDS]
+    for theirs, shape, ours in layout(config):
+        joined = torch.cat([weights[name] for name in ours], dim=-1)
+        tensors[theirs] = joined.permute(*reversed(range(joined.ndim))).reshape(shape)
+    return tensors
+
+
+def _write(path: Path, tensors: StateDict) -> None:
+    with h5py.File(path, "w", libver="earliest") as file:  # for the h5py of those tools' day
+        for name, tensor in tensors.items():
+            file[name] = tensor.detach().numpy()

@@ -1,0 +1,130 @@
+"""A folder of ELMoForManyLangs: code points in place of bytes, and a word table beside them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from elmo_hf import characters
+
+from .checkpoint import Checkpoint, Source
+from .options import Options, make_config
+from .pickles import open_pickle
+from .tables import read_table
+from .tf_layout import CHARACTERS, WORDS
+from .torch_layout import ASSUMED, Names, read_lstms, read_word_encoder, sizes
+
+NAMES = Names("convolutions.{}", "highways._layers.{}", "projection", lstms="")
+CHARACTER_TABLE, WORD_TABLE = "char_emb_layer.embedding.weight", "word_emb_layer.embedding.weight"
+MARKS = {
+    "<bos>": characters.BEGIN_SENTENCE,
+    "<eos>": characters.END_SENTENCE,
+    "<eow>": characters.BEGIN_WORD,  # that tool swaps the two, and its weights were trained so
+    "<bow>": characters.END_WORD,
+    "<pad>": characters.FILL,
+    "<oov>": characters.UNKNOWN_CHARACTER,
+}
+
+
+def recognise(source: Source) -> bool:
+    return not source.weights and bool(source.matching("token_embedder.pkl"))
+
+
+def read(source: Source) -> Checkpoint:
+    folder, options = source.folder, source.options or _architecture_file(source)
+    stated = _read_options(options) if options else {}
+    encoder, lstms = open_pickle(folder / "token_embedder.pkl"), open_pickle(folder / "encoder.pkl")
+    if "encoder.weight_ih_l0" in lstms or "char_lstm.weight_ih_l0" in encoder:
+        raise ValueError(f'{folder} has the plain "lstm" encoder or embedder, and is not an ELMo')
+
+    values, weights = sizes(NAMES, encoder, lstms), {}
+    tables: dict[str, Any] = {"alphabet": []}
+    if options:
+        encoder.described_by(options)
+        lstms.described_by(options)
+    values |= stated
+    if values["filters"]:
+        dictionary = _dictionary(folder / "char.dic", list(MARKS))
+        table = encoder.take(CHARACTER_TABLE, (len(dictionary), values["char_embedding_size"]))
+        tables["alphabet"], weights[CHARACTERS] = _alphabet(dictionary, table)
+        values["num_characters"] = len(weights[CHARACTERS])
+    if values.get("word_embedding_size", WORD_TABLE in encoder):
+        words = _dictionary(folder / "word.dic", ["<oov>"])
+        size = values.setdefault("word_embedding_size", encoder.shape(WORD_TABLE, 2)[1])
+        weights[WORDS] = encoder.take(WORD_TABLE, (len(words), size))
+        begin, end = (words.index(x if x in words else "<oov>") for x in ("<bos>", "<eos>"))
+        values.update(vocab_size=len(words), begin_sentence_id=begin, end_sentence_id=end)
+        tables.update(vocabulary=words, unknown_word="<oov>", gives_vocab_ids=True)
+
+    config = make_config(options or folder, **values)
+    weights |= read_word_encoder(config, NAMES, encoder) | read_lstms(config, NAMES, lstms)
+    encoder.require_all_taken()
+    lstms.require_all_taken()
+    notes = [] if options else [ASSUMED]
+    return Checkpoint("ELMoForManyLangs", config, weights, tokenizer_options=tables, notes=notes)
+
+
+def _architecture_file(source: Source) -> Path | None:
+    """config.json names it by a path on its author's machine, so only the last part counts."""
+    for path in source.matching("config.json"):
+        name = re.split(r"[/\\]", Options.read(path).get("config_path", str, ""))[-1]
+        nearby = source.matching("*.json") + source.matching("*/*.json")
+        return next((file for file in nearby if file.name == name), None)
+    return None
+
+
+def _read_options(path: Path) -> dict[str, Any]:
+    options = Options.read(path)
+    encoder, embedder = options.section("encoder"), options.section("token_embedder")
+    if encoder.get("name", str).lower() != "elmo":
+        raise encoder.error("name", f'is "{encoder.values["name"]}": this model is not an ELMo')
+    embedder.require("name", "cnn", "CNN")
+    values = {
+        "num_hidden_layers": encoder.get("n_layers", int),
+        "cell_size": encoder.get("dim", int),
+        "projection_size": encoder.get("projection_dim", int),
+        "cell_clip": encoder.get("cell_clip", int | float, None) or None,
+        "projection_clip": encoder.get("proj_clip", int | float, None) or None,
+        "max_characters_per_token": embedder.get("max_characters_per_token", int),
+        "word_embedding_size": embedder.get("word_dim", int),
+        "filters": [],
+    }
+    if size := embedder.get("char_dim", int):
+        values.update(
+            char_embedding_size=size,
+            filters=embedder.get("filters", list),
+            activation=embedder.get("activation", str),
+            num_highway_layers=embedder.get("n_highway", int),
+        )
+    encoder.finish()
+    embedder.finish("" if size else "filters activation n_highway")
+    options.finish("classifier dropout")
+    return values
+
+
+def _dictionary(path: Path, required: list[str]) -> list[str]:
+    """The entries, in the order of their ids."""
+    entries: dict[int, str] = {}
+    for number, line in enumerate(read_table(path), start=1):
+        if not line.strip():
+            continue
+        entry, _, id_ = line.rstrip().rpartition("\t")
+        if not re.fullmatch(r"[0-9]{1,9}", id_) or int(id_) in entries:
+            raise ValueError(f"{path}, line {number}: not an entry, a tab and a new id")
+        entries[int(id_)] = entry.lstrip() or "\u3000"  # as that tool reads any kind of space
+    if missing := [
+        *(set(range(len(entries))) - entries.keys()),
+        *(set(required) - {*entries.values()}),
+    ]:
+        raise ValueError(f"{path} has no entry for {missing[0]}")
+    return [entries[id_] for id_ in range(len(entries))]
+
+
+def _alphabet(dictionary: list[str], table: Tensor) -> tuple[list[str], Tensor]:
+    """The characters, and their table with the rows in our order."""
+    kept = [row for row, entry in enumerate(dictionary) if entry not in MARKS]
+    ours = table.new_zeros(characters.UNKNOWN_CHARACTER + 1 + len(kept), table.shape[1])
+    ours[list(MARKS.values())] = table[[dictionary.index(mark) for mark in MARKS]]
+    ours[characters.UNKNOWN_CHARACTER + 1 :] = table[kept]
+    return [dictionary[row] for row in kept], ours

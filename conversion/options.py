@@ -1,0 +1,83 @@
+"""The JSON files that describe a checkpoint, read so that no option can pass unnoticed."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub.errors import StrictDataclassError
+
+from elmo_hf import ElmoConfig
+
+MAX_OPTIONS_BYTES = 1_000_000
+MAX_DEPTH = 100  # of LSTMs, highways or kinds of filter
+MAX_WIDTH = 100_000  # of any layer
+MAX_WORD_WIDTH = 1000  # the one size that no tensor bears out
+
+_REQUIRED = object()
+
+
+class Options:
+    """One JSON object. Errors name the file and the option's full path."""
+
+    def __init__(self, path: Path, values: dict[str, Any], prefix: str = "") -> None:
+        self.path, self.values, self.prefix = path, values, prefix
+        self.unread = {name for name, value in values.items() if value is not None}
+
+    @classmethod
+    def read(cls, path: Path) -> "Options":
+        if path.stat().st_size > MAX_OPTIONS_BYTES:
+            raise ValueError(f"{path} is too large for an options file: is it the weights?")
+        content = path.read_bytes()
+        if content.lstrip().startswith(b"<"):
+            raise ValueError(f"{path} is an HTML or XML page, not options: the download failed")
+        try:
+            values = json.loads(content)  # from bytes, so a byte order mark is understood
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{path} is not valid JSON, or is cut short: {error}") from error
+        return cls(path, values if isinstance(values, dict) else {})
+
+    def error(self, name: str, problem: str) -> ValueError:
+        return ValueError(f"{self.path}: {self.prefix}{name} {problem}")
+
+    def get(self, name: str, kinds: Any, default: Any = _REQUIRED) -> Any:
+        self.unread.discard(name)
+        if (value := self.values.get(name)) is None:
+            if default is _REQUIRED:
+                raise self.error(name, "is missing, so these are not the options of an ELMo")
+            return default
+        if not isinstance(value, kinds):
+            raise self.error(name, f"cannot be {value!r}")
+        return value
+
+    def section(self, name: str, default: Any = _REQUIRED) -> "Options":
+        return Options(self.path, self.get(name, dict, default), f"{self.prefix}{name}.")
+
+    def require(self, name: str, *implemented: Any, default: Any = _REQUIRED) -> Any:
+        if (value := self.get(name, object, default)) not in implemented:
+            choices = " or ".join(map(json.dumps, implemented))
+            raise self.error(name, f"is {json.dumps(value)}, and only {choices} is implemented")
+        return value
+
+    def finish(self, harmless: str = "") -> None:
+        """Refuse whatever was not read, but for `harmless`: options that only training heeds."""
+        for name in sorted(self.unread - set(harmless.split())):
+            raise self.error(name, "is not implemented; remove it if only training used it")
+
+
+def make_config(path: Path, **values: Any) -> ElmoConfig:
+    """An `ElmoConfig` of sane sizes, from values that `path` gave."""
+    try:
+        config = ElmoConfig(**values)
+    except (ValueError, TypeError, StrictDataclassError) as error:
+        raise ValueError(f"{path}: {error}") from error
+    depths = [config.num_hidden_layers, config.num_highway_layers, len(config.filters)]
+    widths = [config.cell_size, config.projection_size, config.char_embedding_size]
+    widths += [config.word_embedding_size, sum(count for _, count in config.filters)]
+    for sizes, limit, what in [
+        (depths, MAX_DEPTH, "the number of LSTM layers, highways or kinds of filter"),
+        (widths, MAX_WIDTH, "the width of a layer"),
+        ([config.max_characters_per_token], MAX_WORD_WIDTH, "max_characters_per_token"),
+    ]:
+        if min(sizes) < 0 or max(sizes) > limit:
+            raise ValueError(f"{path}: {what} is negative or above {limit}")
+    return config

@@ -1,0 +1,110 @@
+"""From whatever the user names to a folder in a known format."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from . import allennlp, bilm_tf, bilm_tf_training, many_langs, tf_hub
+from .archives import is_archive, unpack
+from .catalogue import Release
+from .checkpoint import Checkpoint, Source
+from .download import download, is_url
+from .impostors import describe_impostor
+
+# Each has `recognise` and `read`. In a folder that holds several, the first wins.
+FORMATS: list[Any] = [allennlp, many_langs, tf_hub, bilm_tf_training, bilm_tf]
+MAX_NESTING = 3  # of folders above the checkpoint
+
+Name = str | Path | None
+
+
+def read_checkpoint(
+    source: Name | Release, files: dict[str, Name], bilm_only: bool = False, scratch: Name = None
+) -> Checkpoint:
+    """`files` may name the options, weights and vocabulary. Archives unpack under `scratch`."""
+    path = _local(source, files)
+    with _unpacked(path, scratch, look_inside=not files.get("weights")) as root:
+        if root.is_file():  # one file stands for its folder
+            kind = "options" if root.suffix == ".json" else "weights"
+            if root.name not in ("config.json", "checkpoint") and root.suffix not in (
+                ".pb",
+                ".pkl",
+            ):
+                files = {**files, kind: files.get(kind) or root}
+            root = root.parent
+        named = {kind: _file(root, name) for kind, name in files.items() if name is not None}
+        format_, found = _recognise(Source(root, **named, bilm_only=bilm_only))
+        return format_.read(found)
+
+
+def _local(source: Name | Release, files: dict[str, Name]) -> Path:
+    if isinstance(source, Release):
+        paths = download(source.urls)
+        return paths[0] if len(paths) == 1 else paths[0].parent
+    if source is None and (source := files.get("weights")) is None:
+        raise ValueError("give a source, or name its files with --options and --weights")
+    path = download([str(source)])[0] if is_url(source) else Path(source)
+    if (index := Path(f"{path}.index")).is_file():  # TensorFlow names a checkpoint by its prefix
+        return index
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: no such file, folder or name in `elmo-hf list`")
+    return path
+
+
+def _file(folder: Path, name: str | Path) -> Any:
+    if is_url(name):
+        return download([str(name)])[0]
+    for path in (Path(name), folder / name, Path(f"{name}.index"), folder / f"{name}.index"):
+        if path.is_file():
+            return path
+    raise FileNotFoundError(f"{name}: no such file")
+
+
+@contextmanager
+def _unpacked(path: Path, scratch: Name, look_inside: bool) -> Iterator[Path]:
+    """An archive's contents; also of the only archive in a folder that holds no checkpoint."""
+    if path.is_dir() and look_inside and not _candidates(Source(path)):
+        archives = [file for file in Source(path).matching("*") if is_archive(file)]
+        path = archives[0] if len(archives) == 1 else path
+    if path.is_dir() or not is_archive(path):
+        if path.is_file() and path.suffix != ".json" and (impostor := describe_impostor(path)):
+            raise ValueError(f"{path} is {impostor}")
+        yield path
+        return
+    with tempfile.TemporaryDirectory(dir=scratch, prefix=".partial-") as folder:
+        unpack(path, Path(folder))
+        try:
+            yield Path(folder)
+        except (ValueError, FileNotFoundError) as error:  # name the archive, not its copy
+            raise ValueError(str(error).replace(folder, str(path))) from error
+
+
+def _candidates(source: Source) -> list[tuple[Any, Source]]:
+    """The checkpoints that are nearest to the top of the folder."""
+    level = [source.folder]
+    for _ in range(MAX_NESTING + 1):
+        found = []
+        for here in (replace(source, folder=folder) for folder in level):
+            found += [(format_, here) for format_ in FORMATS if format_.recognise(here)][:1]
+        if found:
+            return found
+        level = [x for folder in level for x in sorted(folder.glob("[!._]*")) if x.is_dir()]
+    return []
+
+
+def _recognise(source: Source) -> tuple[Any, Source]:
+    found = _candidates(source)
+    if len(found) > 1:
+        names = ", ".join(str(here.folder.relative_to(source.folder)) for _, here in found)
+        raise ValueError(f"{source.folder} holds several checkpoints ({names}): convert each alone")
+    if not found and source.matching("model.safetensors"):
+        raise ValueError(f"{source.folder} is a Transformers model already")
+    if not found:
+        raise ValueError(
+            f"{source.folder} holds no ELMo checkpoint: no *.hdf5, *.index, variables/, "
+            "token_embedder.pkl or weights.th"
+        )
+    return found[0]

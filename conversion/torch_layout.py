@@ -1,0 +1,82 @@
+"""The biLM as AllenNLP lays it out in PyTorch, and as ELMoForManyLangs does after it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from elmo_hf import ElmoConfig
+
+from .checkpoint import StateDict, Tensors
+
+ASSUMED = (
+    "No options file was found, so the sizes come from the weights, with the published ReLU, word "
+    "width of 50 and clips of 3. If the model had others, name its file with --options."
+)
+
+
+@dataclass(frozen=True)
+class Names:
+    """Each tool's names for the word encoder's modules, and its prefix for the LSTMs."""
+
+    convolution: str
+    highway: str
+    projection: str
+    lstms: str
+
+
+def sizes(names: Names, encoder: Tensors, lstms: Tensors) -> dict[str, Any]:
+    """The arguments of `ElmoConfig` that the shapes bear out."""
+    convolution, projection = f"{names.convolution}.weight", f"{names.projection}.weight"
+    shapes = [encoder.shape(convolution.format(i), 3) for i in range(encoder.count(convolution))]
+    layer = f"{names.lstms}forward_layer_{{}}.state_projection.weight"
+    size, cells = lstms.shape(layer.format(0), 2)
+    return {
+        "char_embedding_size": shapes[0][1] if shapes else 1,
+        "filters": [[width, count] for count, _, width in shapes],
+        "num_highway_layers": encoder.count(f"{names.highway}.weight"),
+        "num_hidden_layers": lstms.count(layer),
+        "cell_size": cells,
+        "projection_size": size,
+        "always_project": cells <= size or encoder.shape(projection, 2)[1] == size,
+    }
+
+
+def read_word_encoder(config: ElmoConfig, names: Names, tensors: Tensors) -> StateDict:
+    """All but its tables."""
+    weights, features = {}, sum(count for _, count in config.filters)
+
+    def affine(name: str, *shape: int) -> dict[str, Tensor]:
+        weight = tensors.take(f"{name}.weight", shape)
+        return {"weight": weight, "bias": tensors.take(f"{name}.bias", shape[:1])}
+
+    for i, (width, count) in enumerate(config.filters):
+        found = affine(names.convolution.format(i), count, config.char_embedding_size, width)
+        weights |= {f"convolutions.{i}.{kind}": tensor for kind, tensor in found.items()}
+    for i in range(config.num_highway_layers):
+        for kind, tensor in affine(names.highway.format(i), 2 * features, features).items():
+            weights[f"highways.{i}.transform.{kind}"] = tensor[:features].clone()
+            weights[f"highways.{i}.gate.{kind}"] = -tensor[features:]  # theirs opens to the input
+    found = affine(names.projection, config.projection_size, features + config.word_embedding_size)
+    weights |= {f"projection.{kind}": tensor for kind, tensor in found.items()}
+    return {f"bilm.word_encoder.{name}": tensor for name, tensor in weights.items()}
+
+
+def read_lstms(config: ElmoConfig, names: Names, tensors: Tensors) -> StateDict:
+    weights, size, cells = {}, config.projection_size, config.cell_size
+
+    def gates(name: str, *shape: int, added: float = 0) -> Tensor:
+        write, forget, candidate, read = tensors.take(name, (4 * cells, *shape)).chunk(4)
+        return torch.cat([write, candidate, forget - added, read])
+
+    for direction in ("forward", "backward"):
+        for i in range(config.num_hidden_layers):
+            theirs, ours = f"{names.lstms}{direction}_layer_{i}", f"bilm.{direction}_layers.{i}"
+            weights[f"{ours}.input.weight"] = gates(f"{theirs}.input_linearity.weight", size)
+            weights[f"{ours}.recurrent.weight"] = gates(f"{theirs}.state_linearity.weight", size)
+            # Their forget bias holds the 1 that we add at run time.
+            weights[f"{ours}.input.bias"] = gates(f"{theirs}.state_linearity.bias", added=1)
+            projection = tensors.take(f"{theirs}.state_projection.weight", (size, cells))
+            weights[f"{ours}.projection.weight"] = projection
+    return weights

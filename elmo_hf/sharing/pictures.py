@@ -1,0 +1,68 @@
+"""Charts. They need matplotlib, which is in the `plots` extra."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files.atomic import staged
+from ..files.text import printable
+
+CONTEXT_WORDS = 4  # on each side, in a label
+
+
+def can_plot() -> bool:
+    return find_spec("matplotlib") is not None
+
+
+def plot_uses(uses: Sequence[Any], cosines: np.ndarray) -> Any:
+    """A word's uses, one square of similarities for each layer."""
+    count = len(uses)
+    side = min(12, 1.2 + 0.5 * count)
+    figure = _figure(4 + side * len(cosines), side + 0.4)
+    panels = figure.subplots(1, len(cosines), sharey=True)
+    for layer, (panel, square) in enumerate(zip(panels, cosines, strict=True)):
+        image = panel.imshow(square, cmap="Blues", vmin=min(cosines.min(), 0.99), vmax=1)
+        panel.set_title(f"layer {layer}")
+        panel.set_xticks(range(count), [str(number + 1) for number in range(count)])
+        for (row, column), value in np.ndenumerate(square if count <= 12 else []):
+            colour = "white" if image.norm(value) > 0.6 else "black"
+            panel.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+    labels = [f"{_context(use)}  {number}" for number, use in enumerate(uses, start=1)]
+    panels[0].set_yticks(range(count), labels, parse_math=False)
+    figure.colorbar(image, ax=panels, label="cosine", shrink=0.8)
+    return figure
+
+
+def plot_training(layer_weights: Sequence[float], f1_by_epoch: Sequence[float]) -> Any:
+    figure = _figure(8, 2.8)
+    weights, curve = figure.subplots(1, 2)
+    bars = weights.bar([f"layer {i}" for i in range(len(layer_weights))], layer_weights)
+    weights.bar_label(bars, fmt="%.2f")
+    weights.set(title="Learned layer weights", ylim=(0, 1.1))
+    curve.plot(range(1, len(f1_by_epoch) + 1), 100 * np.array(f1_by_epoch), marker="o")
+    curve.set(title="Development F1", xlabel="epoch")
+    curve.xaxis.get_major_locator().set_params(integer=True)
+    return figure
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    """In the format that the extension names."""
+    with staged(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:] or "png", dpi=110)
+
+
+def _figure(width: float, height: float) -> Any:
+    if not can_plot():
+        raise ValueError('pictures need matplotlib: pip install "elmo-hf[plots]"')
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), layout="constrained")
+
+
+def _context(use: Any) -> str:
+    at, words = use.position, [word[:20] for word in use.words]
+    before, after = words[max(0, at - CONTEXT_WORDS) : at], words[at + 1 : at + 1 + CONTEXT_WORDS]
+    return printable(" ".join([*before, f"[{words[at]}]", *after]))

@@ -1,0 +1,1 @@
+"""Tagging words: labelled files, fine-tuning, evaluation and raw text."""

@@ -1,0 +1,56 @@
+"""Labels as spans of words, and how well two sets of spans agree. The rules are conlleval's."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from ..tag_schemes import OUTSIDE, parse_label
+
+
+class Span(NamedTuple):
+    start: int
+    end: int  # past the last word
+    type: str
+
+
+def find_spans(labels: Sequence[str]) -> list[Span]:
+    """In IOB1, IOB2, BIOES or BIOUL alike. A plain label is a span of its one word."""
+    spans: list[Span] = []
+    open_type = None
+    for index, label in enumerate(labels):
+        position, type_ = parse_label(label)
+        if position in "IE" and type_ == open_type:
+            spans[-1] = spans[-1]._replace(end=index + 1)
+        elif label != OUTSIDE:
+            spans.append(Span(index, index + 1, type_ or label))
+        open_type = type_ if position in "BI" else None
+    return spans
+
+
+def to_iob2(labels: Sequence[str]) -> list[str]:
+    result = [OUTSIDE] * len(labels)
+    for start, end, type_ in find_spans(labels):
+        result[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
+    return result
+
+
+def agreement(gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]) -> dict[str, Any]:
+    """Precision, recall, F1 and support: over all spans, and under "types" for each type."""
+    wanted, found, right = Counter[str](), Counter[str](), Counter[str]()
+    for truth, guess in zip(map(find_spans, gold), map(find_spans, predicted), strict=True):
+        wanted.update(span.type for span in truth)
+        found.update(span.type for span in guess)
+        right.update(span.type for span in set(truth) & set(guess))
+    types = {
+        name: _scores(right[name], found[name], wanted[name]) for name in sorted(wanted + found)
+    }
+    return {**_scores(right.total(), found.total(), wanted.total()), "types": types}
+
+
+def _scores(right: int, found: int, wanted: int) -> dict[str, float]:
+    return {
+        "precision": right / max(found, 1),
+        "recall": right / max(wanted, 1),
+        "f1": 2 * right / max(found + wanted, 1),
+        "support": wanted,
+    }

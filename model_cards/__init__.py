@@ -1,0 +1,1 @@
+"""The cards of the bundled models, and the template for every other."""
