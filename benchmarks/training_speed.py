@@ -10,28 +10,15 @@ from itertools import islice
 from pathlib import Path
 
 import torch
+from environments import add_interpreters, run_peer
 
 from elmo_hf import ElmoConfig, ElmoTokenizer
 from elmo_hf.pretraining.corpus import build_vocabulary, read_sentences
 from elmo_hf.pretraining.recipe import SIZES
 from elmo_hf.softmax import log_uniform
 
-HERE = Path(__file__).parent
 SENTENCES = 40_000
 BATCH_WORDS = 128 * 20  # bilm-tf's rows times its unrolled steps
-
-
-def bilm_tf_python(python37: str) -> Path:
-    """An interpreter with bilm-tf, in an environment that is built on first use."""
-    folder = HERE / ".work" / "bilm-tf"
-    python = folder / "bin" / "python"
-    if not (folder / "ready").exists():
-        subprocess.run([python37, "-m", "venv", folder], check=True)
-        requirements = ["tensorflow==1.15.5", "protobuf<3.21", "h5py<3"]
-        for packages in (["--upgrade", "pip"], requirements, ["--no-deps", "bilm"]):
-            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
-        (folder / "ready").touch()
-    return python
 
 
 def bilm_tf_options(size: str, vocab_size: int, timed_words: int) -> dict[str, object]:
@@ -83,9 +70,8 @@ def main() -> None:
     parser.add_argument("corpus", help=f"raw text; its first {SENTENCES:,} sentences are used")
     parser.add_argument("--size", choices=SIZES, default="tiny")
     parser.add_argument("--words", type=int, default=100_000, help="words to time in each run")
-    parser.add_argument("--python37", default="python3.7", help="builds bilm-tf's environment")
+    add_interpreters(parser)
     arguments = parser.parse_args()
-    python = bilm_tf_python(arguments.python37)
 
     tokenizer = ElmoTokenizer()
     sentences = islice(read_sentences([arguments.corpus]), SENTENCES)
@@ -99,8 +85,7 @@ def main() -> None:
         options = bilm_tf_options(arguments.size, len(vocabulary), arguments.words)
         (folder / "options.json").write_text(json.dumps(options))
 
-        command = [python, HERE / "peers" / "bilm_tf_train.py", folder]
-        peer = float(subprocess.run(command, check=True, capture_output=True).stdout.split()[-1])
+        peer = float(run_peer("bilm-tf", arguments, "bilm_tf_train.py", folder))
         print(f"bilm-tf: {peer:,.0f} words/s")
         for processes in sorted({1, os.cpu_count() or 1}):
             ours = time_ours(folder, arguments.size, epochs, processes)

@@ -1,6 +1,7 @@
 """Loading a model for a job, with errors that say what is wrong with it."""
 
 import os
+import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -79,8 +80,8 @@ def load_config(name: str | Path) -> ElmoConfig:
             f"{name} is not a saved model, which is a folder with a config.json; "
             "`elmo-hf convert` makes one from an original checkpoint"
         )
-    if not path.exists() and (path.is_absolute() or str(name).startswith(".")):
-        raise FileNotFoundError(f"{name}: no such model folder")
+    if not path.exists() and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)):
+        raise FileNotFoundError(f"{name}: no such model folder, and not a Hub name like user/model")
     values, _ = PreTrainedConfig.get_config_dict(name)
     if values.get("model_type") != ElmoConfig.model_type:
         raise ValueError(f"{name} is not an ELMo: its model_type is {values.get('model_type')!r}")

@@ -269,9 +269,7 @@ class ElmoForSequenceClassification(ElmoTaskModel):
 
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__(config)
-        self.score = nn.Linear(
-            4 * self.task_encoder.size, cast(int, config.num_labels)
-        )
+        self.score = nn.Linear(4 * self.task_encoder.size, cast(int, config.num_labels))
         self.post_init()
 
     @standard_forward

@@ -1,4 +1,4 @@
-"""AllenNLP's interface. benchmarks/compat_parity.py runs it beside AllenNLP itself."""
+"""AllenNLP's interface. benchmarks/original_tools.py runs it beside AllenNLP itself."""
 
 import io
 import json

@@ -22,6 +22,7 @@ LAYOUTS = {  # what comes first, what comes before each sentence, and a row
     "uner": ("# newdoc id = 1\n", "# text = a\tb\tc\td\te\n", "{n}\t{word}\t{label}\t-\tname"),
     "nested": ("", "#\turl\t[2009]\n", "{n}\t{word}\t{label}\tO"),
     "heading": ("Word\tPOS\tTag\n", "", "{word}\tNN\t{label}\t"),
+    "quoted": ("sep=\t\n", "", '"{n}.0"\t"{word}"\t"{label}"'),
     "csv": ("token;label\n", "", '"{word}";{label}'),
 }
 
@@ -100,6 +101,8 @@ def test_json_lines_and_bare_labels(tmp_path):
         ),
         ('{"tokens": ["a"], "tags": [3]}', "line 1.*by name"),
         ('{"tokens": ["a"], "tags": ["O"]}\n{', "line 2: not valid JSON"),
+        ('[\n{"tokens": ["a"], "tags": ["O"]}]', "line 1: a JSON array"),
+        ("a,O\n,O\n", "line 2: the word or its label is missing"),
         ("word\nword\n", "line 1: one column"),
         ("\n\n", "holds no labelled words"),
     ],

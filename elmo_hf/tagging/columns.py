@@ -11,7 +11,7 @@ from ..tag_schemes import OUTSIDE, marks_entities
 WORD_NAMES = ["tokens", "words", "token", "word", "form", "text"]
 LABEL_NAMES = ["ner_tags", "ner", "tags", "labels", "tag", "label", "upos", "pos_tags", "pos"]
 CONLL_U = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-_POSITION = re.compile(r"\d+([-.]\d+)?")  # a range or a decimal is CoNLL-U's, and not a word
+_NO_WORD = re.compile(r"\d+-\d+|\d+\.[1-9]\d*")  # CoNLL-U's ids of contractions and empty nodes
 
 Line = tuple[int, str]  # with its number
 Cells = tuple[int, list[str]]
@@ -34,55 +34,78 @@ def mostly_entities(labels: Sequence[str]) -> bool:
     return set(fitting) != {OUTSIDE} and 2 * sum(fitting.values()) > len(labels)
 
 
+class Layout(NamedTuple):
+    width: int
+    numbered: bool  # whether the first column counts the words
+    word: int
+    label: int
+    labels: set[str]  # those of the rows that cannot be comments
+
+
 def read_columns(
     lines: list[Line], word_column: str | None, label_column: str | None
 ) -> Iterator[list[Row]]:
     delimiter = _delimiter(lines)
-    table = [(number, _split(text, delimiter)) for number, text in lines]
+    table = [(n, _split(text, delimiter)) for n, text in lines if not re.fullmatch("sep=.", text)]
     table = [(n, [] if "-DOCSTART-" in cells[:2] else cells) for n, cells in table]
     plain = [row for row in table if row[1] and not row[1][0].startswith("#")]
-    if not (plain := plain or [row for row in table if len(row[1]) > 1]):
-        return
-    headings = [cell.lower() for cell in plain[0][1]]
-    if set(headings) & set(WORD_NAMES) and set(headings) & set(LABEL_NAMES) and plain[1:]:
+    plain = plain or [row for row in table if len(row[1]) > 1]
+    headings = [cell.lower() for cell in plain[0][1]] if plain else []
+    if set(headings) & set(WORD_NAMES) and set(headings) & set(LABEL_NAMES):
         table.remove(plain.pop(0))
     else:
         headings = []
-    width = Counter(len(cells) for _, cells in plain).most_common(1)[0][0]
-    if width < 2:
-        raise LineError(plain[0][0], "one column, where a word and its label are needed")
+    if not plain:
+        return
 
-    columns = list(zip(*(cells for _, cells in plain if len(cells) == width), strict=True))
-    numbered = width > 2 and all(map(_POSITION.fullmatch, columns[0]))
-    if numbered and width == len(CONLL_U):
-        headings = headings or CONLL_U
-    word, label = (
-        _named(name, headings, width, plain[0][0]) for name in (word_column, label_column)
-    )
-    if label is None:
-        label = _label_column(columns, headings, word)
-    if word is None:
-        named = [i for i, heading in enumerate(headings) if heading in WORD_NAMES]
-        word = next(i for i in [*named, *range(numbered, width)] if i != label)
-
-    texts, labels, sentence = dict(lines), set(columns[label]), list[Row]()
+    layout, texts = _layout(plain, headings, word_column, label_column), dict(lines)
+    sentence: list[Row] = []
     for number, cells in [*table, (0, [])]:
         if not cells:
             if sentence:
                 yield sentence
             sentence = []
+        elif _is_comment(texts[number], cells, layout, inside=bool(sentence)):
             continue
-        fits = len(cells) == width
-        if cells[0].startswith("#"):  # a comment, unless it is the word "#" or a hashtag
-            spaced = re.match(r"#+ +\S", texts[number])
-            is_label = fits and (cells[label] in labels or marks_entities([cells[label]]))
-            is_word = is_label or (fits and (sentence or not spaced))
-            if numbered or (not is_word and (spaced or not sentence)):
-                continue
-        if not fits:
-            raise LineError(number, f"{len(cells)} columns, where the other rows have {width}")
-        if not numbered or cells[0].isdigit():
-            sentence.append(Row(number, cells[word], cells[label]))
+        elif len(cells) != layout.width:
+            raise LineError(
+                number, f"{len(cells)} columns, where the other rows have {layout.width}"
+            )
+        elif not (cells[layout.word] and cells[layout.label]):
+            raise LineError(number, "the word or its label is missing")
+        elif not (layout.numbered and _NO_WORD.fullmatch(cells[0])):
+            sentence.append(Row(number, cells[layout.word], cells[layout.label]))
+
+
+def _layout(
+    rows: list[Cells], headings: list[str], word_column: str | None, label_column: str | None
+) -> Layout:
+    line, width = rows[0][0], Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    if width < 2:
+        raise LineError(line, "one column, where a word and its label are needed")
+    columns = list(zip(*(cells for _, cells in rows if len(cells) == width), strict=True))
+    numbers = sum(bool(re.fullmatch(r"\d[-+.\dE]*", cell)) for cell in columns[0])
+    numbered = width > 2 and numbers > 0.9 * len(columns[0])
+    if numbered and width == len(CONLL_U):
+        headings = headings or CONLL_U
+    word, label = (_named(name, headings, width, line) for name in (word_column, label_column))
+    if label is None:
+        label = _label_column(columns, headings, word)
+    if word is None:
+        named = [i for i, heading in enumerate(headings[:width]) if heading in WORD_NAMES]
+        word = next(i for i in [*named, *range(numbered, width)] if i != label)
+    return Layout(width, numbered, word, label, set(columns[label]))
+
+
+def _is_comment(text: str, cells: list[str], layout: Layout, inside: bool) -> bool:
+    """A row that begins with # may be the word "#" or a hashtag, and if so may be ragged."""
+    if not cells[0].startswith("#"):
+        return False
+    spaced = bool(re.match(r"#+ +\S", text))
+    if layout.numbered or len(cells) != layout.width:
+        return spaced or not inside
+    label = cells[layout.label]
+    return spaced and not (inside or label in layout.labels or marks_entities([label]))
 
 
 def _delimiter(lines: list[Line]) -> str | None:
@@ -98,7 +121,10 @@ def _split(text: str, delimiter: str | None) -> list[str]:
         cells = [cell.strip(" \t") for cell in next(csv.reader([text], delimiter=delimiter), [])]
         return cells if any(cells) else []
     text = text.rstrip(" \t")
-    return [cell.strip(" ") or cell for cell in text.split("\t" if "\t" in text else " ") if cell]
+    cells = [cell.strip(" ") or cell for cell in text.split("\t" if "\t" in text else " ") if cell]
+    if all(re.fullmatch('".+"', cell) for cell in cells):  # as spreadsheets may save them
+        return [cell[1:-1].replace('""', '"') for cell in cells]
+    return cells
 
 
 def _named(name: str | None, headings: list[str], width: int, line: int) -> int | None:

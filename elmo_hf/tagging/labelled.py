@@ -1,8 +1,10 @@
 """Files of labelled sentences: JSON lines, or one word a row."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..batching import MAX_SENTENCE_WORDS
@@ -51,8 +53,8 @@ def read_labelled(
 ) -> LabelledFile:
     """A column is named by its number from 1, its heading or its JSON key; or else is detected."""
     name, lines = source_name(path), list(enumerate(read_lines(path, encoding), start=1))
-    first = next((text.strip() for _, text in lines if text.strip()), "")
-    is_json = first.lstrip("[").lstrip().startswith("{") and '":' in first.replace(" ", "")
+    start = "".join(islice((text for _, text in lines if _holds_json(text)), 3))
+    is_json = re.match(r'\s*\[?\s*{\s*"[^"]*"\s*:', start)
     try:
         sentences = list(
             (_read_json if is_json else read_columns)(lines, word_column, label_column)
@@ -81,12 +83,18 @@ def _normalized_labels(sentences: list[list[Row]]) -> list[list[str]]:
     return [to_iob2(sentence) for sentence in labels]
 
 
+def _holds_json(text: str) -> bool:
+    return bool(text.strip()) and not text.startswith(("#", "//"))
+
+
 def _read_json(
     lines: list[Line], word_key: str | None, label_key: str | None
 ) -> Iterator[list[Row]]:
     for number, text in lines:
-        if not text.strip():
+        if not _holds_json(text):
             continue
+        if text.lstrip().startswith("["):
+            raise LineError(number, "a JSON array: put one sentence's object on each line instead")
         try:
             record = json.loads(text)
         except (ValueError, RecursionError) as error:

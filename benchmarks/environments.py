@@ -1,0 +1,44 @@
+"""The original tools, each in an environment of its own that is built on first use."""
+
+import argparse
+import os
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).parent
+INSTALLS = {
+    "bilm-tf": [["tensorflow==1.15.5", "protobuf<3.21", "h5py<3"], ["--no-deps", "bilm"]],
+    "allennlp": [
+        [
+            "--prefer-binary",
+            "allennlp==2.10.1",
+            "numpy<1.24",
+            "pydantic<1.9",
+            "typing_extensions<4.6",
+        ]
+    ],
+}
+
+
+def add_interpreters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--python37", default="python3.7", help="builds bilm-tf's environment")
+    parser.add_argument("--python38", default="python3.8", help="builds AllenNLP's environment")
+
+
+def run_peer(tool: str, arguments: argparse.Namespace, script: str, *options: object) -> str:
+    """Run a script in `peers/`, and return the last line that it prints."""
+    folder = HERE / ".work" / tool
+    python = folder / "bin" / "python"
+    if not (folder / "ready").exists():
+        base = arguments.python37 if tool == "bilm-tf" else arguments.python38
+        subprocess.run([base, "-m", "venv", folder], check=True)
+        for packages in [["--upgrade", "pip"], *INSTALLS[tool]]:
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        (folder / "ready").touch()
+    command = [python, HERE / "peers" / script, *map(str, options)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTHONUTF8": "1"}
+    )
+    if done.returncode:
+        raise SystemExit(f"{script} failed:\n{done.stderr[-3000:]}")
+    return done.stdout.rstrip().rpartition("\n")[2]
