@@ -32,7 +32,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 lines = islice(cycle(read_lines(arguments.text)), count)
                 Path(folder, "text").write_text("\n".join(lines), encoding="utf-8")
-                command = [sys.executable, "-m", "elmo_hf", "embed", f"{folder}/text"]
+                command = [sys.executable, "-m", "elmo_hf_cli", "embed", f"{folder}/text"]
                 command += [f"--model={arguments.model}", f"--output={folder}/out.{extension}"]
                 peak = peak_megabytes([*command, "--layers=top"])
             print(f"{count:>9,} lines to .{extension}: {peak:,.0f} MiB")

@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from elmo_hf.conversion import convert
-from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from environments import HERE, add_interpreters, run_peer
 
 import elmo_hf
+from elmo_hf.conversion import convert
+from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 
 SENTENCES = [
     ["Let", "'s", "play", "baseball"],

@@ -58,7 +58,13 @@ def bilm_tf_options(size: str, vocab_size: int, timed_words: int) -> dict[str, o
 def time_ours(folder: Path, size: str, epochs: float, processes: int) -> float:
     output = folder / f"ours-{processes}"
     launcher = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
-    command = [sys.executable, *(launcher if processes > 1 else []), "-m", "elmo_hf", "pretrain"]
+    command = [
+        sys.executable,
+        *(launcher if processes > 1 else []),
+        "-m",
+        "elmo_hf_cli",
+        "pretrain",
+    ]
     command += [f"{folder}/train.txt", "--pretokenized", f"--output={output}", f"--size={size}"]
     command += [f"--epochs={epochs}", f"--batch-words={BATCH_WORDS}", "--dropout=0"]
     subprocess.run(command, check=True, capture_output=True)

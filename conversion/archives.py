@@ -57,7 +57,9 @@ def unpack(path: Path, folder: Path) -> None:
                 with opener() as member, folder.joinpath(*parts).open("wb") as file:
                     shutil.copyfileobj(member, file, 2**20)
     except _DAMAGE as error:
-        raise ValueError(f"{path} is damaged or cut short ({error})") from error
+        raise ValueError(
+            f"{path} is damaged, cut short, or neither a zip nor a tar ({error})"
+        ) from error
     except (ValueError, OSError) as error:
         raise ValueError(f"{path} cannot be unpacked: {error}") from error
 

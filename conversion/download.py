@@ -35,7 +35,7 @@ def download(urls: Sequence[str]) -> list[Path]:
     with FileLock(folder / ".lock"):
         for url, path in zip(urls, paths, strict=True):
             try:
-                if not path.exists():
+                while not path.exists():
                     _fetch(url, path)
             except (OSError, http.client.HTTPException) as error:
                 raise DownloadError(
@@ -47,10 +47,11 @@ def download(urls: Sequence[str]) -> list[Path]:
 
 
 def _fetch(url: str, path: Path) -> None:
+    """One request. If it ends early but has made progress, `path` is not there yet."""
     partial, version = (path.with_name(f".{path.name}.{kind}") for kind in ("partial", "version"))
     headers = {"User-Agent": "elmo-hf"}
-    if partial.exists() and version.exists():
-        headers["Range"] = f"bytes={partial.stat().st_size}-"
+    if before := partial.stat().st_size if partial.exists() and version.exists() else 0:
+        headers["Range"] = f"bytes={before}-"
         if known := version.read_text():  # if the file has changed since, all of it is sent
             headers["If-Range"] = known
     try:
@@ -59,13 +60,12 @@ def _fetch(url: str, path: Path) -> None:
     except urllib.error.HTTPError as error:
         if error.code != 416 or "Range" not in headers:
             raise OSError(f"HTTP {error.code}, {error.reason}") from error
-        partial.unlink()  # it is as long as the file, or longer
-        return _fetch(url, path)
+        return partial.unlink()  # it is as long as the file, or longer
 
     with response:
         if response.headers.get_content_type() == "text/html":
             raise OSError("the server sent a web page")
-        done = partial.stat().st_size if response.status == 206 and "Range" in headers else 0
+        done = before if response.status == 206 else 0
         if done and not response.headers.get("Content-Range", "").startswith(f"bytes {done}-"):
             partial.unlink()
             raise OSError("the server resumed at the wrong place")
@@ -77,7 +77,8 @@ def _fetch(url: str, path: Path) -> None:
                 if max(file.tell(), total or 0) > MAX_BYTES:
                     raise OSError(f"it is over the limit of {MAX_BYTES:,} bytes")
                 bar.update(file.write(block))
-    if total is not None and partial.stat().st_size != total:
+    if total in (None, size := partial.stat().st_size):
+        partial.replace(path)
+        version.unlink()
+    elif size <= before:
         raise OSError("the connection broke")
-    partial.replace(path)
-    version.unlink()

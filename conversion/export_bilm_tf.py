@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import h5py
 import torch
 
 from elmo_hf import ElmoConfig, ElmoForLanguageModeling, ElmoModel
 from elmo_hf.files.atomic import require_vacant, staged
+from elmo_hf.files.hdf5 import write_datasets
 from elmo_hf.loading import NoSoftmaxError, load_model
 
 from .checkpoint import StateDict
@@ -78,6 +78,4 @@ def _tensors(config: ElmoConfig, weights: StateDict) -> StateDict:
 
 
 def _write(path: Path, tensors: StateDict) -> None:
-    with h5py.File(path, "w", libver="earliest") as file:  # for the h5py of those tools' day
-        for name, tensor in tensors.items():
-            file[name] = tensor.detach().numpy()
+    write_datasets(path, ((name, x.detach().numpy(), {}) for name, x in tensors.items()))

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from elmo_hf import ElmoForTokenClassification, ElmoModel, crf
 from elmo_hf.characters import FILL, spell_boundaries
 from elmo_hf.files.atomic import staged
-from elmo_hf.loading import load_config, load_model, resolve
+from elmo_hf.loading import load_config, load_model
 from elmo_hf.scalar_mix import EPSILON
 
 try:
@@ -27,7 +27,7 @@ OPSET, IR_VERSION = 18, 8
 
 
 def export_onnx(name: str | Path, out: Path) -> None:
-    saved_as = load_config(resolve(name)).architectures or []
+    saved_as = load_config(name).architectures or []
     if "ElmoForSequenceClassification" in saved_as:
         raise ValueError(f"{name} classifies sentences: only encoders and taggers are exported")
     is_tagger = ElmoForTokenClassification.__name__ in saved_as

@@ -1,8 +1,9 @@
 """Reading the tensors of an HDF5 file that may be damaged, or not HDF5 at all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import h5py
@@ -27,6 +28,7 @@ def open_hdf5(path: Path) -> Iterator[Tensors]:
             file.visititems_links(links.__setitem__)  # follows none of them
             items = {x: file[x] for x, link in links.items() if isinstance(link, h5py.HardLink)}
             datasets = {name: x for name, x in items.items() if isinstance(x, h5py.Dataset)}
+            _require_apart(datasets.values())
             entries = {
                 str(name): (x.shape or (), partial(_read, path, name, x))
                 for name, x in datasets.items()
@@ -34,6 +36,14 @@ def open_hdf5(path: Path) -> Iterator[Tensors]:
         for name in links.keys() - items.keys():
             raise ValueError(f"{path}: {name} is a soft or external link, which is not allowed")
         yield Tensors(path, entries)
+
+
+def _require_apart(datasets: Iterable[h5py.Dataset]) -> None:
+    """HDF5 has no checksums, but a damaged address usually points into another tensor."""
+    places = [(x.id.get_offset(), x.id.get_storage_size()) for x in datasets]
+    for (start, size), (following, _) in pairwise(sorted({x for x in places if x[0]})):
+        if start + size > following:
+            raise ValueError("two tensors overlap")
 
 
 @contextmanager
@@ -56,8 +66,9 @@ def _problem(dataset: h5py.Dataset) -> str | None:
     if dataset.is_virtual or dataset.external:
         return "is stored in another file, which is not allowed"
     # HDF5 describes a float bit by bit, and would convert from a description that is damaged.
-    if dataset.dtype.kind != "f" or dataset.id.get_type() != h5py.h5t.py_create(dataset.dtype):
-        return "does not hold standard floating-point numbers"
+    usual = dataset.dtype.newbyteorder("<")
+    if usual.kind != "f" or dataset.id.get_type() != h5py.h5t.py_create(usual):
+        return "does not hold ordinary floating-point numbers"
     stored = dataset.id.get_storage_size()
     if not stored or dataset.nbytes > 2**20 + MAX_COMPRESSION * stored:
         return "was never written, or only in part"

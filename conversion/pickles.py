@@ -46,7 +46,8 @@ def _check_zip(path: Path) -> None:
 
 def _read(path: Path, name: str, tensor: Tensor) -> Tensor:
     plain = tensor.layout == torch.strided and tensor.is_cpu and tensor.is_floating_point()
-    # A view with a stride of 0 claims any size at no cost.
-    if not plain or tensor.nbytes > tensor.untyped_storage().nbytes():
+    # Other strides are damage; or, if they are 0, a claim to any size at no cost.
+    by_stride = sorted(range(tensor.ndim), key=tensor.stride, reverse=True) if plain else []
+    if not plain or not tensor.permute(by_stride).is_contiguous():
         raise ValueError(f"{path}: {name} is not a plain tensor of floating-point numbers")
     return tensor.detach().clone(memory_format=torch.contiguous_format)

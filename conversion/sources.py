@@ -1,5 +1,6 @@
 """From whatever the user names to a folder in a known format."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ def read_checkpoint(
                 files = {**files, kind: files.get(kind) or root}
             root = root.parent
         named = {kind: _file(root, name) for kind, name in files.items() if name is not None}
+        if "weights" in named and not Source(root).matching("*.json"):
+            root = named["weights"].parent
         format_, found = _recognise(Source(root, **named, bilm_only=bilm_only))
         return format_.read(found)
 
@@ -47,7 +50,10 @@ def _local(source: Name | Release, files: dict[str, Name]) -> Path:
     if source is None and (source := files.get("weights")) is None:
         raise ValueError("give a source, or name its files with --options and --weights")
     path = download([str(source)])[0] if is_url(source) else Path(source)
-    if (index := Path(f"{path}.index")).is_file():  # TensorFlow names a checkpoint by its prefix
+    if (path.parent / tf_hub.INDEX).is_file() and path.name == "variables":
+        return path.parent
+    prefix = re.sub(r"\.(meta|data-\d+-of-\d+)$", "", str(path))  # TensorFlow's name for all three
+    if (index := Path(f"{prefix}.index")).is_file():
         return index
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file, folder or name in `elmo-hf list`")

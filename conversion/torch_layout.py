@@ -45,7 +45,8 @@ def sizes(names: Names, encoder: Tensors, lstms: Tensors) -> dict[str, Any]:
 
 def read_word_encoder(config: ElmoConfig, names: Names, tensors: Tensors) -> StateDict:
     """All but its tables."""
-    weights, features = {}, sum(count for _, count in config.filters)
+    weights: StateDict = {}
+    features = sum(count for _, count in config.filters)
 
     def affine(name: str, *shape: int) -> dict[str, Tensor]:
         weight = tensors.take(f"{name}.weight", shape)

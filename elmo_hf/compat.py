@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-import h5py
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,6 +17,7 @@ from .configuration_elmo import ElmoConfig
 from .conversion.catalogue import releases
 from .conversion.sources import read_checkpoint
 from .files.atomic import staged
+from .files.hdf5 import write_datasets
 from .loading import load_model
 from .modeling_elmo import ElmoModel
 from .packing import Packing, leading, pad
@@ -100,7 +100,7 @@ class Elmo(nn.Module):
         if module is not None and (options_file is not None or weight_file is not None):
             raise ValueError("with a module, options_file and weight_file must be None")
         self._elmo_lstm: Any = module or _CarryingBiLm(options_file, weight_file, requires_grad)
-        layers = self._elmo_lstm.num_layers
+        layers: Any = self._elmo_lstm.num_layers
         if scalar_mix_parameters is not None and len(scalar_mix_parameters) != layers:
             raise ValueError(f"scalar_mix_parameters must have {layers} numbers")
         options = ElmoConfig(num_hidden_layers=layers - 1, mix_layer_norm=do_layer_norm)
@@ -181,11 +181,13 @@ class ElmoEmbedder:
         if "" in keys or len(set(keys)) < len(keys):
             raise ValueError("blank or repeated sentences cannot be keys: drop use_sentence_keys")
         embeddings = self.embed_sentences(map(str.split, lines), batch_size)
-        with staged(Path(output_file_path)) as partial, h5py.File(partial, "w") as file:
-            for key, vectors in zip(keys, embeddings, strict=True):
-                file.create_dataset(key, data=reductions[output_format](vectors), dtype="float32")
-            if not (forget_sentences or use_sentence_keys):
-                file["sentence_to_index"] = [json.dumps(dict(zip(lines, keys, strict=True)))]
+        reduced = (np.float32(reductions[output_format](vectors)) for vectors in embeddings)
+        datasets: Iterable[Any] = zip(keys, reduced, strict=True)
+        if not (forget_sentences or use_sentence_keys):
+            index = json.dumps(dict(zip(lines, keys, strict=True)))
+            datasets = chain(datasets, [("sentence_to_index", [index])])
+        with staged(Path(output_file_path)) as partial:
+            write_datasets(partial, ((name, array, {}) for name, array in datasets))
 
 
 def _without_boundaries(layers: list[Tensor], mask: Tensor) -> tuple[list[Tensor], Tensor]:

@@ -32,6 +32,10 @@ def resolve(name: str | Path) -> str | Path:
     return BUNDLED_MODEL if name == "bundled" and not Path(name).exists() else name
 
 
+def is_hub_name(name: str | Path) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name))) and not Path(name).exists()
+
+
 def load_model(
     cls: type[Model], name: str | Path, device: str = "cpu", precision: str = "fp32"
 ) -> tuple[Model, ElmoTokenizer]:
@@ -74,13 +78,13 @@ def _device(name: str) -> torch.device:
 
 
 def load_config(name: str | Path) -> ElmoConfig:
-    path = Path(name)
+    path = Path(name := resolve(name))
     if path.exists() and not (path / "config.json").is_file():
         raise ValueError(
             f"{name} is not a saved model, which is a folder with a config.json; "
             "`elmo-hf convert` makes one from an original checkpoint"
         )
-    if not path.exists() and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(name)):
+    if not path.exists() and not is_hub_name(name):
         raise FileNotFoundError(f"{name}: no such model folder, and not a Hub name like user/model")
     values, _ = PreTrainedConfig.get_config_dict(name)
     if values.get("model_type") != ElmoConfig.model_type:

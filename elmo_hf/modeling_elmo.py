@@ -105,7 +105,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         super().save_pretrained(save_directory, *args, **kwargs)
-        if self._write_card and Path(save_directory).is_dir():
+        if self._write_card and kwargs.get("is_main_process", True):
             self._write_card(Path(save_directory))
 
     def push_to_hub(self, repo_id: str, **kwargs: Any) -> Any:
@@ -247,7 +247,10 @@ class ElmoForTokenClassification(ElmoTaskModel):
         )
         scores, lengths = self.classifier(encoded), mask.sum(1)
         present = leading(lengths, scores.shape[1])
-        output = {"logits": pad(scores[present], mask), "hidden_states": hidden_states}
+        output: dict[str, Any] = {
+            "logits": pad(scores[present], mask),
+            "hidden_states": hidden_states,
+        }
         if self.crf is not None:
             names = self.config.label_names if self.config.constrain_crf else None
             decoded = self.crf.decode(scores, lengths, names)

@@ -6,6 +6,7 @@ It stands outside `elmo_hf`, whose import takes seconds, and imports that only i
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -38,6 +39,7 @@ COMMANDS = {
     "export": export,
     "demo": demo,
 }
+_WRITE_FAILURE = re.compile(r"I/O error|file write failed|unexpected pos")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,7 +59,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (OSError, ValueError) as error:
+    except Exception as error:
+        # safetensors and torch report a full disk in errors of their own.
+        if not isinstance(error, OSError | ValueError) and not _WRITE_FAILURE.search(str(error)):
+            raise
         print(f"elmo-hf: error: {_describe(error)}", file=sys.stderr)
         return 1
     return 0

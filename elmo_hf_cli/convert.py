@@ -20,7 +20,6 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from elmo_hf.conversion import convert_checkpoint
     from elmo_hf.conversion.catalogue import releases
-
     from elmo_hf.files.text import printable
 
     source, out = arguments.source, arguments.out

@@ -1,5 +1,6 @@
 """Make the output of `elmo-hf pretrain` the bundled model: bundle_model.py FOLDER"""
 
+import json
 import sys
 from pathlib import Path
 
@@ -17,6 +18,10 @@ tokenizer.save_pretrained(TARGET)
 model.config.save_pretrained(TARGET)  # it says float32, so that is what the weights load as
 for copy in TARGET.glob("*.py"):  # saving adds the source, which the package has anyway
     copy.unlink()
+for path in TARGET.glob("*config.json"):
+    values = json.loads(path.read_text(encoding="utf-8"))
+    del values["auto_map"]
+    checkpoints.write_record(path, values)
 halved = {name: tensor.half() for name, tensor in model.state_dict().items()}
 save_file(halved, TARGET / "model.safetensors", metadata={"format": "pt"})
 

@@ -4,9 +4,10 @@ import tarfile
 import zipfile
 
 import pytest
-from elmo_hf.conversion import archives
 from hypothesis import given
 from test_formats import DAMAGE, damaged
+
+from elmo_hf.conversion import archives
 
 
 def write_tar(path, name, content=b"x", **fields):

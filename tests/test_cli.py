@@ -173,7 +173,9 @@ def test_two_processes_embed_what_one_does(text, model_folder, cli):
     text.write_text("".join(f"line {n} {'word ' * (n % 200)}\n" for n in range(400)))
     command = ["embed", text, "--model", model_folder, "--output"]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    subprocess.run([*launcher, "-m", "elmo_hf", *command, text.with_name("two.hdf5")], check=True)
+    subprocess.run(
+        [*launcher, "-m", "elmo_hf_cli", *command, text.with_name("two.hdf5")], check=True
+    )
     cli(*command, text.with_name("one.hdf5"))
     np.testing.assert_equal(*(read_hdf5(text.with_name(x)) for x in ("one.hdf5", "two.hdf5")))
 
@@ -184,3 +186,22 @@ def test_a_closed_pipe_ends_a_command_quietly(text, language_model_folder):
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
     assert process.returncode == 141
+
+
+@pytest.mark.parametrize("command", ["embed", "export", "convert"])
+def test_a_failing_disk_gives_a_message_and_no_output(command, text, model_folder, cli):
+    resource, out = pytest.importorskip("resource"), text.with_name("out.hdf5")
+    cli("export", "bilm-tf", model_folder, source := text.with_name("source"))
+    arguments = {
+        "embed": [text, "--model", model_folder, "--output"],
+        "export": ["bilm-tf", model_folder],
+        "convert": [source],
+    }
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        error = cli(command, *arguments[command], out, status=1).err
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "too large" in error.lower()
+    assert not out.exists()

@@ -3,12 +3,12 @@ import json
 import h5py
 import numpy as np
 import pytest
-from elmo_hf.conversion import convert
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy_elmo import make_options, make_weights, write_checkpoint
 
 from elmo_hf import ElmoTokenizer
+from elmo_hf.conversion import convert
 
 OPTIONS = make_options()
 WEIGHTS = make_weights(OPTIONS)

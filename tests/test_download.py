@@ -6,10 +6,11 @@ from http.server import BaseHTTPRequestHandler
 from zlib import crc32
 
 import pytest
-from elmo_hf.conversion import catalogue
 from helpers import serving
 from huggingface_hub import ModelCard, constants
 from numpy_elmo import make_options, write_checkpoint
+
+from elmo_hf.conversion import catalogue
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_a_release_resumes_and_is_then_cached(changes, server, tmp_path, cli):
             file.write(b"\0")
     assert "weights.hdf5: 100%" in cli("convert", "portuguese").err
     cli("convert", "portuguese", "again")
-    assert server.requests[1:] == [("weights.hdf5", 0), ("weights.hdf5", 0 if changes else 5000)]
+    assert [start for _, start in server.requests] == [0, 0, 5000, 0 if changes else 5000]
     assert list((tmp_path / "cache").rglob("weights.hdf5"))
 
     cli("convert", server.folder, "local")

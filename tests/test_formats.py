@@ -8,8 +8,6 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from elmo_hf.conversion import convert
-from elmo_hf.conversion.sources import read_checkpoint
 from helpers import encode
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,6 +28,8 @@ from safetensors.torch import load_file
 from transformers import AutoModelForPreTraining, AutoTokenizer
 
 import elmo_hf
+from elmo_hf.conversion import convert
+from elmo_hf.conversion.sources import read_checkpoint
 
 SENTENCES = [["Play", "in", "x" * 60], [], ["play"]]
 WRITERS = {

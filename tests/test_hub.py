@@ -5,17 +5,20 @@ import hashlib
 import json
 import os
 import re
+import runpy
 import socket
 import subprocess
 import sys
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from helpers import serving
 from huggingface_hub import ModelCard, constants
 from numpy_elmo import make_options, write_checkpoint
+from test_download import server  # noqa: F401  (a fixture)
 
 TEXT = "Ada plays in Rome"
 
@@ -151,6 +154,15 @@ def test_what_is_pushed_loads_alike_with_the_package_or_without(
     for files in Hub.repos.values():  # with the package, the repository's code must not run
         files.update({name: b"raise SystemExit(1)" for name in files if name.endswith(".py")})
     assert run(hub, tmp_path / "present", DESCRIBE + "import elmo_hf; trust = {}" + LOAD) == pushed
+
+
+def test_the_catalogue_script_publishes_what_it_can(hub, server, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("HF_TOKEN", "good")
+    monkeypatch.setattr(constants, "ENDPOINT", hub)
+    monkeypatch.setattr(sys, "argv", ["script", "me", "small", "portuguese"])
+    with pytest.raises(SystemExit, match=r"Not published: small$"):
+        runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "publish_catalogue.py"))
+    assert "model.safetensors" in Hub.repos["me/elmo-portuguese"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ import numpy as np
 import numpy_elmo
 import pytest
 import torch
-from elmo_hf.conversion import convert
 from helpers import SENTENCES, TOKENIZER, encode, random_model, save, tiny_config
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,6 +21,7 @@ from transformers import (
 )
 
 from elmo_hf import ElmoForLanguageModeling, ElmoForTokenClassification, ElmoModel
+from elmo_hf.conversion import convert
 
 ARCHITECTURES = {
     "standard": {},

@@ -7,7 +7,6 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from elmo_hf.conversion import convert
 from reference import REFERENCE, needs_shared, sentences
 from transformers import (
     AutoModel,
@@ -17,6 +16,7 @@ from transformers import (
 )
 
 from elmo_hf import ElmoState
+from elmo_hf.conversion import convert
 from elmo_hf.packing import Packing
 
 pytestmark = needs_shared

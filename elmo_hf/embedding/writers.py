@@ -7,24 +7,20 @@ import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import h5py
 import numpy as np
 
+from ..files.hdf5 import write_datasets
 from .embedder import Embedding
 
-HDF5_CACHE_BYTES = 2**18
 SAFETENSORS_HEADER_BYTES = 100_000_000  # its readers refuse more
 
 
 def write_hdf5(path: Path, embeddings: Iterable[Embedding]) -> None:
-    with h5py.File(path, "w") as file:
-        cache = file.id.get_mdc_config()  # left alone, it grows by kilobytes with each dataset
-        cache.set_initial_size = True
-        cache.min_size = cache.initial_size = cache.max_size = HDF5_CACHE_BYTES
-        file.id.set_mdc_config(cache)
-        for line, embedding in enumerate(embeddings):
-            dataset = file.create_dataset(str(line), data=embedding.vectors)
-            dataset.attrs["words"] = json.dumps(embedding.words, ensure_ascii=False)
+    datasets = (
+        (str(line), embedding.vectors, {"words": json.dumps(embedding.words, ensure_ascii=False)})
+        for line, embedding in enumerate(embeddings)
+    )
+    write_datasets(path, datasets)
 
 
 def write_safetensors(path: Path, embeddings: Iterable[Embedding]) -> None:

@@ -56,7 +56,7 @@ def pretrain(
     if "steps" in earlier and not checkpoint:  # starting afresh would overwrite a trained model
         raise ValueError(f"{output} holds a model but no checkpoint: go on from it with --from")
     if recipe.start_from and not checkpoint:
-        load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
+        load_config(recipe.start_from)  # refuse a wrong name before reading the corpus
 
     output.mkdir(parents=True, exist_ok=True)
     corpus = Corpus(read_sentences(paths, encoding), output)

@@ -13,7 +13,7 @@ from transformers.utils import cached_file
 from yaml import YAMLError
 
 from ..files.text import printable
-from ..loading import BUNDLED_MODEL, resolve
+from ..loading import BUNDLED_MODEL, is_hub_name, resolve
 
 CARD = "README.md"
 LOCAL_NAME = 'name = "."  # this folder'  # the template's line, which a push replaces
@@ -40,17 +40,17 @@ class Origin:
     base_model: str | None = None  # on the Hub
 
 
-def derived_from(parent: str | Path | None, line: str) -> Origin:
+def derived_from(parent: str | Path | None, line: str, online: bool = True) -> Origin:
     """The origin of a model that was made from `parent`, whose language and terms it keeps."""
     if not parent:
         return Origin([line])
-    parent, data = resolve(parent), ModelCardData()
+    parent, on_hub = resolve(parent), is_hub_name(parent)
+    data: Any = ModelCardData()
     with suppress(OSError, ValueError, YAMLError):  # a card is never worth a failure
         if parent == BUNDLED_MODEL:
             data = ModelCard(_packaged(f"{Path(parent).name}.md")).data
-        elif path := cached_file(parent, CARD, local_files_only=Path(parent).exists()):
+        elif path := cached_file(parent, CARD, local_files_only=not (online and on_hub)):
             data = ModelCard.load(path).data
-    on_hub = not Path(parent).exists()
     lines = [line, f"Made from the model {parent if on_hub else Path(parent).resolve().name}."]
     terms = str(data.license or "unknown")
     return Origin(
@@ -104,8 +104,8 @@ def write_card(
 
 
 def plain_origin(model: Any) -> Origin:
-    """For a model that a user's own code saves."""
-    return derived_from(model.name_or_path, "Saved from Python.")
+    """For a model that a user's own code saves, which must not wait on the network."""
+    return derived_from(model.name_or_path, "Saved from Python.", online=False)
 
 
 def write_missing_card(model: Any, folder: Path) -> None:

@@ -68,7 +68,7 @@ def finetune(
     checkpoints.discard_incomplete(output)
     checkpoints.write_record(output / RECORD, record)
     arguments = _training_arguments(recipe, output)
-    model.to(arguments.device)  # type: ignore[arg-type]
+    model.to(arguments.device)
 
     names, sentences = model.config.label_names, train.words + dev.words
     ids, cache = numbered(names), None
@@ -84,7 +84,7 @@ def finetune(
         return {**batch, "bilm_layers": cache.batch(indices)} if cache else batch
 
     def dev_f1(result: EvalPrediction) -> dict[str, float]:
-        scored = result.label_ids != IGNORED_LABEL
+        scored: Any = result.label_ids != IGNORED_LABEL
         gold, predicted = (
             [[names[i] for i in row[kept]] for row, kept in zip(rows, scored, strict=True)]
             for rows in (result.label_ids, result.predictions)
@@ -97,8 +97,8 @@ def finetune(
         model,
         arguments,
         data_collator=collate,
-        train_dataset=items[: len(train.words)],  # type: ignore[arg-type]
-        eval_dataset=items[len(train.words) :],  # type: ignore[arg-type]
+        train_dataset=items[: len(train.words)],
+        eval_dataset=items[len(train.words) :],
         processing_class=tokenizer,
         compute_metrics=dev_f1,
         preprocess_logits_for_metrics=lambda logits, _: logits.argmax(2),
