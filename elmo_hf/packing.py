@@ -57,6 +57,7 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
     return x.gather(1, order[..., None].expand_as(x))
 
 
+@torch.compiler.disable
 def pad(words: Tensor, mask: Tensor) -> Tensor:
     """(all words, width) -> (batch, words, width), with zeros where the mask is false."""
     return words.new_zeros(*mask.shape, words.shape[1]).index_put_((mask,), words)

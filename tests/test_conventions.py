@@ -80,7 +80,10 @@ def test_gradient_checkpointing_recomputes_to_the_same_gradients():
 def test_a_compiled_model_agrees():
     model = random_model(elmo_hf.ElmoModel)
     compiled = torch.compile(model, backend="aot_eager")
-    torch.testing.assert_close(compiled(**INPUTS)[0], model(**INPUTS)[0])
+    outputs = [version(**INPUTS)[0] for version in (compiled, model)]
+    torch.testing.assert_close(*outputs)
+    gradients = (torch.autograd.grad(x.sum(), list(model.parameters())) for x in outputs)
+    torch.testing.assert_close(*gradients)
 
 
 def test_lora_trains_every_linear_layer_and_merges():
