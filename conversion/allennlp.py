@@ -1,13 +1,12 @@
 """An AllenNLP archive: the biLM and its learned mix from any model, and all of a `crf_tagger`."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 
 from .allennlp_tagger import add_tagger
-from .checkpoint import Checkpoint, Source, Tensors
+from .checkpoint import Checkpoint, Source, Tensors, base_name
 from .options import Options, make_config
 from .pickles import open_pickle
 from .tf_layout import CHARACTERS, read_options
@@ -85,6 +84,6 @@ def _elmo_sections(options: Options) -> Iterator[Options]:
 
 def _options_file(source: Source, elmo: Options) -> Path | None:
     """In `fta/` before version 1.0, or else by its name. Its address is not followed."""
-    name = re.split(r"[/\\]", elmo.get("options_file", str, ""))[-1]
+    name = base_name(elmo.get("options_file", str, ""))
     named = [path for path in source.matching("*.json") if path.name == name]
     return next(iter(source.matching("fta/*options_file") + named), None)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from elmo_hf import ElmoForTokenClassification
+from elmo_hf.lookup import numbered
 from elmo_hf.tag_schemes import allowed_transitions
 
 from .checkpoint import Checkpoint, Tensors
@@ -127,8 +128,8 @@ class _Reader:
         return sum(count for _, count in filters)
 
     def affine(self, theirs: str, ours: str, *shape: int) -> None:
-        self.result.head[f"{ours}.weight"] = self.tensors.take(f"{theirs}.weight", shape)
-        self.result.head[f"{ours}.bias"] = self.tensors.take(f"{theirs}.bias", shape[:1])
+        for kind, tensor in self.tensors.take_affine(theirs, *shape).items():
+            self.result.head[f"{ours}.{kind}"] = tensor
 
     def lstms(self, options: Options, columns: Tensor) -> int:
         options.require("type", "lstm")
@@ -171,4 +172,4 @@ class _Reader:
             raise options.error("label_encoding", "has constraints that are not implemented")
         self.values.update(use_crf=True, constrain_crf=not allowed.all())
         self.values["id2label"] = dict(enumerate(labels))
-        self.values["label2id"] = {label: index for index, label in enumerate(labels)}
+        self.values["label2id"] = numbered(labels)

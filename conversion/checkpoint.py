@@ -18,6 +18,11 @@ Shape = tuple[int, ...]
 StateDict = dict[str, Tensor]
 
 
+def base_name(path: str) -> str:
+    """The last part of a path that was written on any system."""
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
 @dataclass(frozen=True)
 class Source:
     """A folder, and the files that the user has named."""
@@ -100,6 +105,11 @@ class Tensors:
         if tensor.numel() and not torch.stack(tensor.aminmax()).isfinite().all():
             raise ValueError(f"{self.path}: {name} holds NaN or infinity")
         return tensor
+
+    def take_affine(self, name: str, *shape: int) -> StateDict:
+        """The weight and the bias of a torch layer."""
+        weight = self.take(f"{name}.weight", shape)
+        return {"weight": weight, "bias": self.take(f"{name}.bias", shape[:1])}
 
     def discard(self, names: Iterable[str]) -> None:
         for name in list(names):

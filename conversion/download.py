@@ -2,7 +2,6 @@
 
 import hashlib
 import http.client
-import re
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
@@ -14,12 +13,9 @@ from huggingface_hub import cached_assets_path, constants
 from tqdm import tqdm
 
 from .archives import MAX_BYTES
+from .checkpoint import base_name
 
 TIMEOUT_SECONDS = 30
-
-
-class DownloadError(OSError):
-    pass
 
 
 def is_url(source: object) -> bool:
@@ -30,7 +26,7 @@ def download(urls: Sequence[str]) -> list[Path]:
     """The files, side by side in a folder of their own."""
     key = hashlib.sha256("\n".join(urls).encode()).hexdigest()[:16]
     folder = cached_assets_path("elmo-hf", "downloads", key, assets_dir=constants.HF_ASSETS_CACHE)
-    names = (re.split(r"[/\\]", unquote(urlsplit(url).path))[-1].lstrip(".") for url in urls)
+    names = (base_name(unquote(urlsplit(url).path)).lstrip(".") for url in urls)
     paths = [folder / (name or "download") for name in names]
     with FileLock(folder / ".lock"):
         for url, path in zip(urls, paths, strict=True):
@@ -38,7 +34,7 @@ def download(urls: Sequence[str]) -> list[Path]:
                 while not path.exists():
                     _fetch(url, path)
             except (OSError, http.client.HTTPException) as error:
-                raise DownloadError(
+                raise OSError(
                     f"could not download {url} ({getattr(error, 'reason', None) or error}). "
                     "Run the command again to resume; or fetch these files by hand into a folder, "
                     "and convert that folder:" + "".join(f"\n  {url}" for url in urls)

@@ -1,7 +1,6 @@
 """The way back: options and HDF5 that bilm-tf and AllenNLP load."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,11 @@ from .tf_layout import CHARACTERS, WORDS, layout
 def export_bilm_tf(name: str | Path, out: Path) -> None:
     """Write options.json and weights.hdf5; and softmax.hdf5 and vocab.txt if there are such."""
     require_vacant(out)
-    softmax = None
-    with suppress(NoSoftmaxError):
-        softmax = load_model(ElmoForLanguageModeling, name)[0].softmax
-    model, tokenizer = load_model(ElmoModel, name)
+    try:
+        language_model, tokenizer = load_model(ElmoForLanguageModeling, name)
+        model, softmax = language_model.elmo, language_model.softmax
+    except NoSoftmaxError:
+        (model, tokenizer), softmax = load_model(ElmoModel, name), None
     config = model.config
     if tokenizer.alphabet is not None or config.always_project:
         raise ValueError(f"{name} has an alphabet or a projection that bilm-tf has no place for")

@@ -187,9 +187,7 @@ class _Writer:
             x = g.Concat(forward, self.reverse(backward, self.lengths), axis=2)
         x = _linear(g, model.classifier, x)
         if model.crf:
-            x = self.decode(
-                model.crf.constrained(config.label_names if config.constrain_crf else None), x
-            )
+            x = self.decode(model.crf.constrained(config.constraining_labels), x)
         return {"logits": (x, config.num_labels)}
 
     def characters(self, features: Any, ids: str) -> str:

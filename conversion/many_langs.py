@@ -8,7 +8,7 @@ from torch import Tensor
 
 from elmo_hf import characters
 
-from .checkpoint import Checkpoint, Source
+from .checkpoint import Checkpoint, Source, base_name
 from .options import Options, make_config
 from .pickles import open_pickle
 from .tables import read_table
@@ -68,7 +68,7 @@ def read(source: Source) -> Checkpoint:
 def _architecture_file(source: Source) -> Path | None:
     """config.json names it by a path on its author's machine, so only the last part counts."""
     for path in source.matching("config.json"):
-        name = re.split(r"[/\\]", Options.read(path).get("config_path", str, ""))[-1]
+        name = base_name(Options.read(path).get("config_path", str, ""))
         nearby = source.matching("*.json") + source.matching("*/*.json")
         return next((file for file in nearby if file.name == name), None)
     return None

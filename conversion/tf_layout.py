@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from elmo_hf import ElmoConfig, ElmoForLanguageModeling
+from elmo_hf.lookup import numbered
 from elmo_hf.tokenization_elmo import UNKNOWN_WORD
 
 from .checkpoint import Checkpoint, Shape, Source, StateDict, Tensors
@@ -128,7 +129,7 @@ def read_model(kind: str, source: Source, tensors: Tensors) -> Checkpoint:
         size = tensors.shape("embedding", 2)[0] if reads_words else tensors.shape("softmax/b", 1)[0]
         path = source.vocabulary or source.only(vocabularies, "*vocab*", "--vocabulary")
         words = _vocabulary(path, size)
-        ids = {word: index for index, word in enumerate(words)}
+        ids = numbered(words)
         values.update(vocab_size=size, begin_sentence_id=ids["<S>"], end_sentence_id=ids["</S>"])
     elif has_softmax and not source.bilm_only:
         notes.append("The softmax was left out: to keep it, name its words with --vocabulary.")

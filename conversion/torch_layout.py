@@ -48,18 +48,20 @@ def read_word_encoder(config: ElmoConfig, names: Names, tensors: Tensors) -> Sta
     weights: StateDict = {}
     features = sum(count for _, count in config.filters)
 
-    def affine(name: str, *shape: int) -> dict[str, Tensor]:
-        weight = tensors.take(f"{name}.weight", shape)
-        return {"weight": weight, "bias": tensors.take(f"{name}.bias", shape[:1])}
-
     for i, (width, count) in enumerate(config.filters):
-        found = affine(names.convolution.format(i), count, config.char_embedding_size, width)
+        found = tensors.take_affine(
+            names.convolution.format(i), count, config.char_embedding_size, width
+        )
         weights |= {f"convolutions.{i}.{kind}": tensor for kind, tensor in found.items()}
     for i in range(config.num_highway_layers):
-        for kind, tensor in affine(names.highway.format(i), 2 * features, features).items():
+        for kind, tensor in tensors.take_affine(
+            names.highway.format(i), 2 * features, features
+        ).items():
             weights[f"highways.{i}.transform.{kind}"] = tensor[:features].clone()
             weights[f"highways.{i}.gate.{kind}"] = -tensor[features:]  # theirs opens to the input
-    found = affine(names.projection, config.projection_size, features + config.word_embedding_size)
+    found = tensors.take_affine(
+        names.projection, config.projection_size, features + config.word_embedding_size
+    )
     weights |= {f"projection.{kind}": tensor for kind, tensor in found.items()}
     return {f"bilm.word_encoder.{name}": tensor for name, tensor in weights.items()}
 

@@ -8,8 +8,9 @@ from transformers import BatchEncoding
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
-BATCH_WORDS = 2048  # positions in a batch, padding included
-WINDOW_WORDS = 8 * BATCH_WORDS  # sorted by length together; their results wait in memory
+BATCH_WORDS = 5120  # positions in a batch, padding included
+BATCH_SENTENCES = 256  # more make no product faster, and each step wider
+WINDOW_WORDS = 2**14  # sorted by length together; their results wait in memory
 
 Sentence = str | Sequence[str]  # raw text, or its words
 Result = TypeVar("Result")
@@ -57,12 +58,18 @@ def map_batches(
     """Apply `function`, which gives one result per sentence, to batches of similar length."""
     for window in windows(sentences):
         results: dict[int, Result] = {}
-        waiting = sorted(range(len(window)), key=lambda index: -len(window[index]))
-        while waiting:
-            rows = max(1, BATCH_WORDS // (len(window[waiting[0]]) + 1))
-            batch, waiting = waiting[:rows], waiting[rows:]
+        for batch in batches(window):
             results.update(zip(batch, function([window[index] for index in batch]), strict=True))
         yield from (results.pop(index) for index in range(len(window)))
+
+
+def batches(window: list[list[str]]) -> Iterator[list[int]]:
+    """The indices of sentences of similar length."""
+    waiting = sorted(range(len(window)), key=lambda index: -len(window[index]))
+    while waiting:
+        rows = max(1, min(BATCH_SENTENCES, BATCH_WORDS // (len(window[waiting[0]]) + 1)))
+        batch, waiting = waiting[:rows], waiting[rows:]
+        yield batch
 
 
 def windows(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:

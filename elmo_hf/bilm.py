@@ -10,7 +10,8 @@ from .characters import spell_boundaries
 from .configuration_elmo import ElmoConfig
 from .inputs import required
 from .lstm import Lstm
-from .packing import Packing
+from .packing import Packing, Steps, distinct_rows, merge_beginnings
+from .products import infers_on_cpu
 from .word_encoder import WordEncoder
 
 
@@ -46,28 +47,32 @@ class BiLm(nn.Module):
             words = required(vocab_ids, "vocab_ids")[packing.mask][:, None]
             words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
             spellings = torch.cat([words, spellings], dim=1)
-        distinct, index = spellings.unique(dim=0, return_inverse=True)
+        distinct, index = distinct_rows(spellings)
         index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
         encoded = self.word_encoder(distinct)  # (distinct, projection_size)
 
-        in_order = torch.arange(sum(packing.batch_sizes), device=index.device)
-        halves, last_states = [], []
+        alike = state is None and not dropout and len(char_ids) > 1
+        merges = alike and infers_on_cpu(encoded, *self.parameters())
+        layers = [encoded.new_zeros(packing.size, 2, encoded.shape[1]) for _ in self.forward_layers]
+        last_states = []
         for direction, stack in enumerate([self.forward_layers, self.backward_layers]):
-            inputs, rows = encoded, index[packing.reading_orders[direction]]
-            outputs = []
+            order = packing.reading_orders[direction]
+            inputs, rows, steps, places = encoded, index[order], Steps(packing.batch_sizes), None
+            if merges:
+                rows, steps, places = merge_beginnings(rows, steps.sizes)
             for depth, lstm in enumerate(stack):
                 first = state and tuple(x[direction, depth, packing.longest_first] for x in state)
-                output, last = lstm(F.dropout(inputs, dropout), rows, packing.batch_sizes, first)
+                output, last = lstm(F.dropout(inputs, dropout), rows, steps, first)
                 if depth > 0 and self.skip_connections:
                     output = output + inputs
-                inputs, rows = output, in_order  # (packed, projection_size)
-                outputs.append(packing.unpack(output, direction))
+                inputs, rows = output, torch.arange(len(rows), device=rows.device)
+                packed = output if places is None else output.index_select(0, places)
+                layers[depth][:, direction].index_copy_(0, order, packed.to(encoded.dtype))
                 last_states.append(last)
-            halves.append(outputs)
 
         if state is not None:
             rows = packing.longest_first.argsort()
             parts = zip(*last_states, strict=True)
             state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in parts))
-        layers = [torch.cat(pair, dim=1) for pair in zip(*halves, strict=True)]
-        return [encoded[index].repeat(1, 2), *layers], state
+        words = encoded.index_select(0, index.repeat_interleave(2))
+        return [layer.view(packing.size, -1) for layer in (words, *layers)], state

@@ -136,3 +136,8 @@ class ElmoConfig(PreTrainedConfig):
     def label_names(self) -> list[str]:
         """A classifier's labels, in the order of its logits."""
         return [name for _, name in sorted((self.id2label or {}).items())]
+
+    @property
+    def constraining_labels(self) -> tuple[str, ...] | None:
+        """The names from which a CRF's constraints follow, if it has any."""
+        return tuple(self.label_names) if self.constrain_crf else None

@@ -18,12 +18,11 @@ TEXT = "Ada Lovelace lived in London. She never worked for the Royal Society."
 SENTENCES = "Let's play baseball\nThe children play football\nI saw a play yesterday"
 
 
-def build(model: str = "bundled", tagger: str | None = None) -> gr.Blocks:
+def build(model: str = "bundled", tagger: str = "bundled") -> gr.Blocks:
     with gr.Blocks(title="ELMo", analytics_enabled=False) as page:
         gr.Markdown("# ELMo")
-        if tagger:
-            with gr.Tab("Entities"):
-                _entities(tagger)
+        with gr.Tab("Entities"):
+            _entities(tagger)
         with gr.Tab("Word senses"):
             _senses(model)
     return page

@@ -7,14 +7,22 @@ from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 from transformers import PreTrainedConfig
 
 from .configuration_elmo import ElmoConfig
+from .int8 import quantize
 from .modeling_elmo import ElmoForLanguageModeling, ElmoPreTrainedModel
 from .tokenization_elmo import ElmoTokenizer
 
 BUNDLED_MODEL = str(Path(__file__).parent / "bundled" / "english-tiny")
-PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+BUNDLED_TAGGER = str(Path(BUNDLED_MODEL).with_name("english-ner"))  # without the biLM's weights
+PRECISIONS = {
+    "fp32": torch.float32,
+    "int8": torch.float32,
+    "fp16": torch.float16,
+    "bf16": torch.bfloat16,
+}
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
@@ -27,9 +35,9 @@ class NoSoftmaxError(ValueError):
         )
 
 
-def resolve(name: str | Path) -> str | Path:
+def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
     """Let "bundled" stand for the bundled model, whose path is long and differs by machine."""
-    return BUNDLED_MODEL if name == "bundled" and not Path(name).exists() else name
+    return bundled if name == "bundled" and not Path(name).exists() else name
 
 
 def is_hub_name(name: str | Path) -> bool:
@@ -48,10 +56,15 @@ def load_model(
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
     if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
         raise NoSoftmaxError(name)
+    options = {"config": config, "dtype": PRECISIONS[precision], "output_loading_info": True}
     try:
-        model, report = cls.from_pretrained(
-            name, config=config, dtype=PRECISIONS[precision], output_loading_info=True
-        )
+        if name == BUNDLED_TAGGER:
+            files = (f"{folder}/model.safetensors" for folder in (BUNDLED_MODEL, BUNDLED_TAGGER))
+            weights = {key: x for file in files for key, x in load_file(file).items()}
+            model, report = cls.from_pretrained(None, state_dict=weights, **options)
+            model.name_or_path = name
+        else:
+            model, report = cls.from_pretrained(name, **options)
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(
             f"{name}: the weights are damaged or of another model ({error})"
@@ -63,7 +76,10 @@ def load_model(
         raise ValueError(f"{name} is not a tagger; `elmo-hf finetune --model MODEL` trains one")
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
-    return model.to(place), tokenizer
+    model.to(place)
+    if precision == "int8":
+        quantize(model.base_model)
+    return model, tokenizer
 
 
 def _device(name: str) -> torch.device:

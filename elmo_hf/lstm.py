@@ -1,15 +1,19 @@
 """One LSTM layer with ELMo's projection and clips, over packed sequences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration_elmo import ElmoConfig
+from .lstm_inference import step_in_place
 from .lstm_training import TrainingRecurrence
+from .packing import Steps
+from .products import infers_on_cpu, is_plain, product
 
-ROWS_AT_ONCE = 2048  # of input gates: 128 MiB at the original size
+GATES_AT_ONCE = 2**22  # 16 MiB: 256 rows at the original size
 
 LayerState = tuple[Tensor, Tensor]  # hidden (batch, projection_size), cell (batch, cell_size)
 
@@ -40,27 +44,31 @@ class Lstm(GradientCheckpointingLayer):
         return hidden, cell
 
     def forward(
-        self, table: Tensor, index: Tensor, batch_sizes: list[int], state: LayerState | None
+        self, table: Tensor, index: Tensor, steps: Steps, state: LayerState | None
     ) -> tuple[Tensor, LayerState | None]:
         """Read the packed sequence `table[index]`, and give its outputs: (packed, size).
 
         The last state comes back only if a first one is given.
         """
+        sizes, clips = steps.sizes, (self.cell_clip, self.projection_clip)
         if state is None and self.trains_on_cpu(table):
-            gates = self.input_gates(table, index)
+            distinct, inverse = index.unique(return_inverse=True)
+            gates = self.input(table.index_select(0, distinct))
             weights = self.recurrent.weight, self.projection.weight
-            clips = self.cell_clip, self.projection_clip
-            return TrainingRecurrence.apply(gates, *weights, batch_sizes, *clips), None
+            return TrainingRecurrence.apply(gates, inverse, *weights, sizes, *clips), None
 
-        hidden, cell = state or (
-            table.new_zeros(batch_sizes[0], self.size),
-            table.new_zeros(batch_sizes[0], self.cell_size),
-        )
+        step: Callable[..., LayerState] = self.step
+        if infers_on_cpu(table, *self.parameters(), *(state or ())):
+            layers = self.recurrent, self.projection
+            products = [product(layer, table, max(sizes), len(sizes)) for layer in layers]
+            step = partial(step_in_place, *products, *clips)
+
+        hidden, cell = state or (table.new_zeros(sizes[0], n) for n in (self.size, self.cell_size))
         outputs, ended = [], []
-        steps = self.gates_by_step(table, index, batch_sizes)
-        for gates, going_on in zip(steps, [*batch_sizes[1:], 0], strict=True):
-            hidden, cell = self.step(gates, hidden[: len(gates)], cell[: len(gates)])
+        for time, gates in enumerate(self.gates_by_step(table, index, sizes)):
+            hidden, cell = step(gates, steps.before(time, hidden), steps.before(time, cell))
             outputs.append(hidden)
+            going_on = sizes[time + 1] if time + 1 < len(sizes) else 0
             if state is not None and going_on < len(gates):
                 ended.append((hidden[going_on:], cell[going_on:]))
         if state is not None:
@@ -68,19 +76,29 @@ class Lstm(GradientCheckpointingLayer):
             state = torch.cat(hiddens), torch.cat(cells)
         return torch.cat(outputs), state
 
-    def input_gates(self, table: Tensor, index: Tensor) -> Tensor:
-        """`self.input(table[index])`, computed once for a row that recurs."""
-        distinct, inverse = index.unique(return_inverse=True)
-        if len(distinct) == len(index):
-            return self.input(table.index_select(0, index))
-        return self.input(table.index_select(0, distinct)).index_select(0, inverse)
-
     def gates_by_step(self, table: Tensor, index: Tensor, sizes: list[int]) -> Iterator[Tensor]:
-        """Many steps at a time, for a tall product, but not all, since gates are wide."""
-        steps = max(1, ROWS_AT_ONCE // sizes[0])
-        blocks = [sizes[start : start + steps] for start in range(0, len(sizes), steps)]
+        """`self.input(table[index])`, step by step.
+
+        Gates are wide, so few are held: those of the commonest words, which are computed once, and
+        those of enough steps to make a tall product.
+        """
+        height = max(1, GATES_AT_ONCE // (4 * self.cell_size))
+        blocks = _blocks(sizes, height)
+        project = product(self.input, table, height, len(blocks))
+        counts = index.bincount(minlength=len(table))
+        common = counts.topk(min(2 * height, int((counts > 1).sum()))).indices
+        places = torch.full_like(counts, -1)
+        places[common] = torch.arange(len(common), device=index.device)
+        known = project(table.index_select(0, common)) if len(common) else None
+
         for block, rows in zip(blocks, index.split([sum(block) for block in blocks]), strict=True):
-            yield from self.input_gates(table, rows).split(block)
+            if known is None:
+                gates = project(table.index_select(0, rows))
+            else:
+                gates = known.index_select(0, places[rows].clamp(min=0))
+                if len(rare := (places[rows] < 0).nonzero()[:, 0]):
+                    gates.index_copy_(0, rare, project(table.index_select(0, rows[rare])))
+            yield from gates.split(block)
 
     def trains_on_cpu(self, table: Tensor) -> bool:
         """Whether the hand-written backward applies. It reads the weights, so no adapter may."""
@@ -90,5 +108,19 @@ class Lstm(GradientCheckpointingLayer):
             and table.is_cpu
             and table.dtype in (torch.float32, torch.float64)
             and not torch.is_autocast_enabled("cpu")
-            and type(self.recurrent) is type(self.projection) is nn.Linear
+            and is_plain(self.recurrent)
+            and is_plain(self.projection)
         )
+
+
+def _blocks(sizes: list[int], height: int) -> list[list[int]]:
+    """Runs of steps that have at most `height` rows together, or else a step by itself."""
+    blocks: list[list[int]] = []
+    room = 0
+    for size in sizes:
+        if size > room:
+            blocks.append([])
+            room = height
+        blocks[-1].append(size)
+        room -= size
+    return blocks

@@ -18,7 +18,8 @@ class TrainingRecurrence(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any,
-        input_gates: Tensor,  # (packed, 4 * cell_size)
+        input_gates: Tensor,  # (distinct inputs, 4 * cell_size)
+        index: Tensor,  # (packed,) into them
         recurrent: Tensor,  # (4 * cell_size, size)
         projection: Tensor,  # (size, cell_size)
         batch_sizes: list[int],
@@ -26,15 +27,15 @@ class TrainingRecurrence(torch.autograd.Function):
         projection_clip: float | None,
     ) -> Tensor:
         cell_clip, projection_clip = cell_clip or math.inf, projection_clip or math.inf
-        rows, (size, cell_size) = len(input_gates), projection.shape
-        gates = torch.empty_like(input_gates)
+        rows, (size, cell_size) = len(index), projection.shape
+        gates = input_gates.index_select(0, index)
         cells, squashed, gated = (input_gates.new_empty(rows, cell_size) for _ in range(3))
         hiddens, previous = (input_gates.new_empty(rows, size) for _ in range(2))
         hidden, cell = (input_gates.new_zeros(batch_sizes[0], n) for n in (size, cell_size))
 
         for now, count in _steps(batch_sizes):
             previous[now] = hidden[:count]
-            torch.addmm(input_gates[now], previous[now], recurrent.T, out=gates[now])
+            gates[now].addmm_(previous[now], recurrent.T)
             write, candidate, forget, read = gates[now].chunk(4, dim=1)
             # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is three times as fast as its tanh.
             candidate.mul_(2)
@@ -49,16 +50,17 @@ class TrainingRecurrence(torch.autograd.Function):
             hidden.clamp_(-projection_clip, projection_clip)
 
         ctx.save_for_backward(
-            recurrent, projection, gates, cells, squashed, gated, hiddens, previous
+            index, recurrent, projection, gates, cells, squashed, gated, hiddens, previous
         )
-        ctx.settings = batch_sizes, cell_clip, projection_clip
+        ctx.settings = len(input_gates), batch_sizes, cell_clip, projection_clip
         return hiddens
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_outputs: Tensor) -> tuple[Tensor | None, ...]:
-        recurrent, projection, gates, cells, squashed, gated, hiddens, previous = ctx.saved_tensors
-        batch_sizes, cell_clip, projection_clip = ctx.settings
+        index, recurrent, projection, *activations = ctx.saved_tensors
+        gates, cells, squashed, gated, hiddens, previous = activations
+        inputs, batch_sizes, cell_clip, projection_clip = ctx.settings
         d_gates, d_hiddens = torch.empty_like(gates), d_outputs.contiguous().clone()
         d_next_cell = cells[:0]
         steps = _steps(batch_sizes)
@@ -83,7 +85,11 @@ class TrainingRecurrence(torch.autograd.Function):
                 d_hiddens[before][:count].addmm_(d_gates[now], recurrent)
                 d_next_cell = d_cell.mul_(forget)
 
-        return d_gates, d_gates.T @ previous, d_hiddens.T @ gated, None, None, None
+        if inputs < len(index) or not index.equal(torch.arange(inputs)):
+            d_inputs = d_gates.new_zeros(inputs, gates.shape[1]).index_add_(0, index, d_gates)
+        else:
+            d_inputs = d_gates
+        return d_inputs, None, d_gates.T @ previous, d_hiddens.T @ gated, None, None, None
 
 
 def _steps(batch_sizes: list[int]) -> list[tuple[slice, int]]:

@@ -19,6 +19,7 @@ from .configuration_elmo import ElmoConfig
 from .crf import Crf
 from .inputs import standard_forward, word_mask
 from .packing import Packing, leading, pad
+from .products import MIN_WEIGHTS
 from .scalar_mix import ScalarMix
 from .softmax import Softmax, log_uniform
 from .task_encoder import TaskEncoder, pool
@@ -99,7 +100,9 @@ class ElmoPreTrainedModel(PreTrainedModel):
         model._freeze()  # loading replaces the parameters, and `requires_grad` with them
         for parameter in model.parameters():
             # Weights mapped from a file lie at any address, where matrix products round otherwise.
-            if parameter.is_cpu and parameter.data_ptr() % ALIGNMENT:
+            # The large ones stay there: oneDNN does not mind, and copies would double the memory.
+            small = parameter.numel() < MIN_WEIGHTS
+            if small and parameter.is_cpu and parameter.data_ptr() % ALIGNMENT:
                 parameter.data = parameter.data.clone()
         return loaded
 
@@ -252,8 +255,7 @@ class ElmoForTokenClassification(ElmoTaskModel):
             "hidden_states": hidden_states,
         }
         if self.crf is not None:
-            names = self.config.label_names if self.config.constrain_crf else None
-            decoded = self.crf.decode(scores, lengths, names)
+            decoded = self.crf.decode(scores, lengths, self.config.constraining_labels)
             output.update(emissions=output["logits"], logits=pad(decoded[present], mask))
         if labels is not None:
             labels = labels[mask].long()  # a collator turns a batch without words into floats

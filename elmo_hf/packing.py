@@ -1,6 +1,9 @@
 """The layouts of a batch. Padded: (batch, words). Flat: sentence after sentence, each between its
 two boundaries. Packed: step after step, with a row for each sentence that has not yet ended."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,14 +39,39 @@ class Packing:
         flat[self.words], flat[self.begins], flat[self.ends] = words, begin, end
         return flat
 
-    def unpack(self, packed: Tensor, direction: int) -> Tensor:
-        """(packed, width) -> (flat, width)"""
-        flat = packed.new_zeros(self.size, packed.shape[1])
-        return flat.index_copy_(0, self.reading_orders[direction], packed)
-
     def pad(self, flat: Tensor) -> Tensor:
         """(flat, width) -> (batch, words, width), without boundaries and with zeros at padding."""
         return pad(flat[self.words], self.mask)
+
+
+class Steps(NamedTuple):
+    """The rows of each step. Each continues the same row of the step before, or else its parent."""
+
+    sizes: list[int]
+    parents: list[Tensor] | None = None
+
+    def before(self, time: int, state: Tensor) -> Tensor:
+        """The state that the rows of this step start from."""
+        if self.parents is None:
+            return state[: self.sizes[time]]
+        return state.index_select(0, self.parents[time])
+
+
+def merge_beginnings(words: Tensor, sizes: list[int]) -> tuple[Tensor, Steps, Tensor]:
+    """Packed word ids as a tree, in which sentences share their rows for as long as they are alike.
+
+    All share the boundary, and read backwards, most share a full stop. Gives the word of each row
+    of the tree, its steps, and the row of the tree for each packed one.
+    """
+    base, node, total = int(words.max()) + 1, words.new_zeros(sizes[0]), 0
+    kept, parents, places = [], [], []
+    for step in words.split(sizes):
+        pairs, node = (node[: len(step)] * base + step).unique(return_inverse=True)
+        kept.append(pairs % base)
+        parents.append(pairs // base)
+        places.append(total + node)
+        total += len(pairs)
+    return torch.cat(kept), Steps([len(step) for step in kept], parents), torch.cat(places)
 
 
 def leading(lengths: Tensor, width: int) -> Tensor:
@@ -54,10 +82,22 @@ def leading(lengths: Tensor, width: int) -> Tensor:
 def reverse(x: Tensor, lengths: Tensor) -> Tensor:
     """(batch, words, width) with each sentence backwards, and its padding still on the right."""
     order = (lengths[:, None] - 1 - torch.arange(x.shape[1], device=x.device)) % x.shape[1]
-    return x.gather(1, order[..., None].expand_as(x))
+    starts = torch.arange(len(x), device=x.device)[:, None] * x.shape[1]
+    return x.flatten(0, 1).index_select(0, (starts + order).flatten()).view_as(x)
 
 
 @torch.compiler.disable
 def pad(words: Tensor, mask: Tensor) -> Tensor:
     """(all words, width) -> (batch, words, width), with zeros where the mask is false."""
     return words.new_zeros(*mask.shape, words.shape[1]).index_put_((mask,), words)
+
+
+@torch.compiler.disable
+def distinct_rows(ids: Tensor) -> tuple[Tensor, Tensor]:
+    """`ids.unique(dim=0, return_inverse=True)` in another order, and ten times as fast on a CPU."""
+    if not ids.is_cpu:
+        return ids.unique(dim=0, return_inverse=True)
+    array = np.ascontiguousarray(ids.numpy())
+    rows = array.view(f"V{array.shape[1] * array.itemsize}")[:, 0]  # each as one value
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    return ids[torch.from_numpy(first)], torch.from_numpy(inverse)

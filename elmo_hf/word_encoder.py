@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from .configuration_elmo import ElmoConfig
+from .products import linear, product
 
+WORDS_AT_ONCE = 512  # 4 MiB of filters at the original size
 GROUP_SIZE = 128  # words of similar length that are convolved together
 
 
@@ -16,8 +17,8 @@ class Highway(nn.Module):
         self.transform = nn.Linear(size, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = self.gate(x).sigmoid()
-        return gate * self.transform(x).relu() + (1 - gate) * x
+        gate = product(self.gate, x)(x).sigmoid()
+        return gate * product(self.transform, x)(x).relu() + (1 - gate) * x
 
 
 class WordEncoder(nn.Module):
@@ -43,23 +44,25 @@ class WordEncoder(nn.Module):
 
         With a word table, a first column holds each word's row in it.
         """
+        order = _lengths(ids).argsort()
+        parts = [self.encode(ids[part]) for part in order.split(WORDS_AT_ONCE)]
+        return torch.cat(parts).index_select(0, order.argsort())
+
+    def encode(self, ids: Tensor) -> Tensor:
         if self.words is None:
-            return self.projection(self.convolve(ids))
-        spelled = [self.convolve(ids[:, 1:])] if self.reads_characters else []
-        return self.projection(torch.cat([self.words(ids[:, 0]), *spelled], dim=1))
+            x = self.convolve(ids)
+        else:
+            spelled = [self.convolve(ids[:, 1:])] if self.reads_characters else []
+            x = torch.cat([self.words(ids[:, 0]), *spelled], dim=1)
+        return product(self.projection, x)(x)
 
     def convolve(self, char_ids: Tensor) -> Tensor:
-        positions = torch.arange(1, char_ids.shape[1] + 1, device=char_ids.device)
-        lengths = (positions * (char_ids != char_ids[:, -1:])).amax(1)  # without the trailing fill
-        order = lengths.argsort()
-        pooled = [
-            self.pool(char_ids[group], int(lengths[group[-1]])) for group in order.split(GROUP_SIZE)
-        ]
-        features = self.activation(torch.cat(pooled)[order.argsort()])  # (words, filters)
-        return self.highways(features)
+        pooled = [self.pool(group) for group in char_ids.split(GROUP_SIZE)]
+        return self.highways(self.activation(torch.cat(pooled)))  # (words, filters)
 
-    def pool(self, char_ids: Tensor, length: int) -> Tensor:
-        """Each filter's maximum over the positions of words that end within `length` characters."""
+    def pool(self, char_ids: Tensor) -> Tensor:
+        """Each filter's maximum over the positions of each word."""
+        length = int(_lengths(char_ids).max())
         characters = self.characters(char_ids)  # (words, characters, char_embedding_size)
         maxima = []
         for convolution in self.convolutions:
@@ -67,5 +70,11 @@ class WordEncoder(nn.Module):
             width = weight.shape[-1]
             # Windows of nothing but fill are all alike, so the first stands for the rest, exactly.
             windows = characters[:, : length + width].unfold(1, width, 1).flatten(2)
-            maxima.append(F.linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
+            maxima.append(linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
         return torch.cat(maxima, dim=1)
+
+
+def _lengths(ids: Tensor) -> Tensor:
+    """Of each row, without its trailing fill."""
+    positions = torch.arange(1, ids.shape[1] + 1, device=ids.device)
+    return (positions * (ids != ids[:, -1:])).amax(1)

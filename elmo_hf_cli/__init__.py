@@ -48,7 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in COMMANDS.items():
         module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
-    arguments = parser.parse_args(argv)
+    argv = list(sys.argv[1:] if argv is None else argv)
+    arguments, unread = parser.parse_known_args(argv)
+    if unread:  # argparse loses an optional positional that follows a flag, unless asked like this
+        argv.remove(arguments.command)
+        chosen = argparse.Namespace(command=arguments.command)
+        arguments = commands.choices[chosen.command].parse_intermixed_args(argv, chosen)
 
     try:
         _prepare()

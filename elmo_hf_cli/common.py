@@ -25,13 +25,12 @@ seed = number(int, lambda n: 0 <= n < 2**32, "a 32-bit whole number")
 
 
 def add_model(parser: ArgumentParser, tagger: bool = False) -> None:
-    add, kind = parser.add_argument, "a saved folder or Hub repository"
-    if tagger:
-        add("--model", required=True, metavar="M", help=f"a tagger: {kind}")
-    else:
-        add("--model", default="bundled", metavar="M", help=f"{kind} (default: the bundled model)")
+    add, kind = parser.add_argument, "tagger" if tagger else "model"
+    what = f"a saved folder or Hub repository (default: the bundled {kind})"
+    add("--model", default="bundled", metavar="M", help=what)
     add("--device", default="cpu", help="such as cuda, cuda:1 or mps (default: cpu)")
-    add("--precision", choices=["fp32", "fp16", "bf16"], default="fp32", help="default: fp32")
+    precisions = ["fp32", "int8", "fp16", "bf16"]
+    add("--precision", choices=precisions, default="fp32", help="default: fp32")
 
 
 def add_encoding(parser: ArgumentParser) -> None:

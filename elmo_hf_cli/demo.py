@@ -8,13 +8,8 @@ from .common import whole
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--model",
-        default="bundled",
-        metavar="M",
-        help="for word senses (default: the bundled model)",
-    )
-    add("--tagger", metavar="M", help="for entities")
+    add("--model", default="bundled", metavar="M", help="for word senses (default: bundled)")
+    add("--tagger", default="bundled", metavar="M", help="for entities (default: bundled)")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which serves this machine alone")
     add("--port", type=whole, help="default: the first that is free, from 7860")
 

@@ -27,6 +27,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--head", choices=["crf", "linear"], help="default: crf, the paper's BiLSTM-CRF")
     add("--elmo", choices=["mix", "top", "none"], help="the layers to use (default: mix)")
     add("--word-vectors", metavar="FILE", help="start the word features from these, as in GloVe")
+    add("--lstm-size", type=whole, metavar="N", help="units in each direction (default: 100)")
     add("--epochs", type=whole, metavar="N", help="at most (default: 30)")
     add("--patience", type=whole, metavar="N", help="epochs without a better F1 (default: 5)")
     add("--batch-size", type=whole, metavar="N", help="sentences (default: 32)")

@@ -4,6 +4,7 @@ from helpers import tiny_config
 from torch.testing import assert_close
 
 from elmo_hf.lstm import Lstm
+from elmo_hf.packing import Steps
 
 
 @pytest.mark.parametrize("clips", [(None, None), (0.4, 0.1), (3, 3)])
@@ -14,7 +15,7 @@ def test_outputs_and_gradients_equal_autograd_through_the_plain_loop(clips, batc
     table = (2 * torch.randn(5, 6, dtype=torch.float64)).requires_grad_()
     index = torch.randint(5, [sum(batch_sizes)])
     zeros = tuple(table.new_zeros(batch_sizes[0], size) for size in (6, 12))
-    fast, plain = (lstm(table, index, batch_sizes, state)[0] for state in (None, zeros))
+    fast, plain = (lstm(table, index, Steps(batch_sizes), state)[0] for state in (None, zeros))
     assert "TrainingRecurrence" in fast.grad_fn.name()
     assert "TrainingRecurrence" not in plain.grad_fn.name()
     assert_close(fast, plain)

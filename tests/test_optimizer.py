@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from elmo_hf.pretraining.optimizer import MuonAdamW, orthogonalize
+from elmo_hf.optimizer import MuonAdamW, orthogonalize
 
 
 @pytest.mark.parametrize("shape", [(4, 30), (30, 4)])
@@ -20,5 +20,14 @@ def test_matrices_get_an_orthogonal_step_and_the_rest_adams():
         parameter.data.zero_()
         parameter.grad = torch.randn_like(parameter)
     expected = -0.1 * orthogonalize(layer.weight.grad), -0.1 * layer.bias.grad.sign()
-    MuonAdamW(layer, 0.1).step()
+    MuonAdamW(layer, 0.1, 0.02).step()
     assert_close((layer.weight, layer.bias), expected)
+
+
+def test_a_weight_with_a_factor_gets_adams_step_at_that_rate():
+    layer = torch.nn.Linear(25, 3, bias=False)
+    layer.weight.data.zero_()
+    layer.weight.grad = torch.linspace(-1, 2, 75).view(3, 25)
+    expected = -0.01 * layer.weight.grad.sign()
+    MuonAdamW(layer, 0.1, 0.0, {layer.weight: 0.1}).step()
+    assert_close(layer.weight, expected)

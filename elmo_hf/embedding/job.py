@@ -15,10 +15,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..batching import Sentence, split_words, windows
+from ..batching import Sentence, batches, split_words, windows
 from ..files.atomic import staged
 from .embedder import Embedder, Embedding
 from .writers import choose_writer
+
+PART_FORMAT = 2  # a part of another layout has another name, and is computed again
 
 
 def embed_to_file(
@@ -28,12 +30,12 @@ def embed_to_file(
     rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
     if processes > 1:
         torch.distributed.init_process_group("gloo")
-    settings, parts = f"{_fingerprint(embedder)} {layers}", []
+    settings, parts = f"{PART_FORMAT} {_fingerprint(embedder)} {layers}", []
     for number, window in enumerate(windows(split_words(sentences, embedder.tokenizer))):
         digest = hashlib.sha256(json.dumps([settings, window]).encode()).hexdigest()
         parts.append(folder / f"{number}-{digest[:24]}")
         if number % processes == rank and not parts[-1].exists():
-            _write_part(parts[-1], window, embedder.stream(window, layers))
+            _write_part(parts[-1], window, embedder, layers)
     if processes > 1:
         torch.distributed.barrier()
         torch.distributed.destroy_process_group()
@@ -47,21 +49,31 @@ def _fingerprint(embedder: Embedder) -> str:
     checksum = 0
     for weight in embedder.model.state_dict().values():
         checksum = zlib.crc32(weight.cpu().flatten().view(torch.uint8).numpy().data, checksum)
-    return f"{checksum} {embedder.precision} {embedder.model.config.to_json_string()}"
+    kinds = sorted({type(module).__name__ for module in embedder.model.modules()})  # as for int8
+    return f"{checksum} {kinds} {embedder.model.config.to_json_string()}"
 
 
-def _write_part(path: Path, window: list[list[str]], embeddings: Iterable[Embedding]) -> None:
+def _write_part(path: Path, window: list[list[str]], embedder: Embedder, layers: str) -> None:
+    """Batch after batch, so that no result waits in memory; then where each sentence lies."""
+    places = {}
     with staged(path) as partial, partial.open("wb") as file:
-        file.write(json.dumps(window).encode() + b"\n")
-        for embedding in embeddings:
-            file.write(json.dumps(embedding.vectors.shape).encode() + b"\n")
-            file.write(embedding.vectors.tobytes())
+        for batch in batches(window):
+            results = embedder.stream([window[index] for index in batch], layers)
+            for index, result in zip(batch, results, strict=True):
+                places[index] = result.words, result.vectors.shape, file.tell()
+                file.write(result.vectors.reshape(-1).data)
+        end = file.tell()
+        file.write(json.dumps([places[index] for index in range(len(window))]).encode())
+        file.write(end.to_bytes(8, "little"))
 
 
 def _consume_part(path: Path) -> Iterator[Embedding]:
     with path.open("rb") as file:
-        for words in json.loads(file.readline()):
-            vectors = np.empty(json.loads(file.readline()), dtype=np.float32)
+        file.seek(-8, os.SEEK_END)
+        file.seek(int.from_bytes(file.read(), "little"))
+        for words, shape, start in json.loads(file.read()[:-8]):
+            vectors = np.empty(shape, dtype=np.float32)
+            file.seek(start)
             file.readinto(vectors.reshape(-1).data)
             yield Embedding(words, vectors)
     path.unlink()  # so that the disk need not hold everything twice

@@ -19,16 +19,17 @@ from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
 from ..loading import load_config, load_model, resolve
 from ..modeling_elmo import ElmoForLanguageModeling
+from ..optimizer import MuonAdamW
 from ..scoring import score
 from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
 from .batches import Batches
 from .corpus import Corpus, read_sentences
-from .optimizer import MuonAdamW
 from .recipe import SIZES, Recipe
 from .start import starting_model
 from .supervisor import Supervisor
 
+WEIGHT_DECAY = 0.02
 RECORD = "pretraining.json"
 HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when no validation file is given
 WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
@@ -115,6 +116,7 @@ def pretrain(
     evaluate = partial(_perplexity, model, tokenizer, split(held_out))
     supervisor = Supervisor(evaluate, deadline, 60 * checkpoint_minutes)
     arguments = _training_arguments(recipe, output, len(batches) // processes.num_processes)
+    optimizer = MuonAdamW(model.to(arguments.device), arguments.learning_rate, WEIGHT_DECAY)
     trainer = Trainer(
         model,
         arguments,
@@ -122,7 +124,7 @@ def pretrain(
         train_dataset=batches,
         processing_class=tokenizer,
         callbacks=[checkpoints.Completion(), supervisor],
-        optimizers=(MuonAdamW(model.to(arguments.device), arguments.learning_rate), None),
+        optimizers=(optimizer, None),
     )
     trainer.remove_callback(PrinterCallback)
     torch.set_flush_denormal(True)  # saturated gates make gradients that CPUs are slow on
@@ -182,10 +184,8 @@ def _first_batch(recipe: Recipe, series: dict[str, Any]) -> int:
 
 
 def _require_same_run(earlier: dict[str, Any], now: dict[str, Any], output: Path) -> None:
-    before, after = (
-        {**run["recipe"], "epochs": "free to change", "processes": run["processes"]}
-        for run in (earlier, now)
-    )
+    before, after = ({**run["recipe"], "processes": run["processes"]} for run in (earlier, now))
+    del before["epochs"]  # a run may be made longer or shorter
     checkpoints.require_same(output, before, after)
     if earlier["series"] != now["series"]:
         raise ValueError(

@@ -2,7 +2,6 @@
 
 import math
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,11 +9,12 @@ from typing import Any
 
 import torch
 from accelerate.utils import reduce
-from tqdm import tqdm
-from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers import TrainerControl, TrainerState, TrainingArguments
+
+from ..progress import ProgressBar
 
 
-class Supervisor(TrainerCallback):
+class Supervisor(ProgressBar):
     def __init__(
         self, held_out_perplexity: Callable[[], float], deadline: float, checkpoint_seconds: float
     ) -> None:
@@ -45,14 +45,7 @@ class Supervisor(TrainerCallback):
     ) -> None:
         self.began = self.saved = time.monotonic()
         self.words_before = state.num_input_tokens_seen
-        self.bar = tqdm(
-            total=state.max_steps,
-            initial=state.global_step,
-            unit="step",
-            smoothing=0.02,
-            mininterval=0.5 if sys.stderr.isatty() else 30,
-            disable=not state.is_world_process_zero,
-        )
+        super().on_train_begin(args, state, control)
 
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
@@ -65,21 +58,14 @@ class Supervisor(TrainerCallback):
         control.should_save = save or control.should_training_stop
         self.speed = (state.num_input_tokens_seen - self.words_before) / (now - self.began)
         self.bar.set_postfix_str(f"{self.speed:,.0f} words/s", refresh=False)
-        self.bar.update()
+        super().on_step_end()
 
     def on_save(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
     ) -> None:
         self.perplexity = self.held_out_perplexity()
         self.saved = time.monotonic()
-        if state.is_world_process_zero:
-            self.bar.write(
-                f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
-                f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}",
-                file=sys.stderr,
-            )
-
-    def on_train_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
-        self.bar.close()
+        self.say(
+            f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
+            f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}"
+        )

@@ -13,7 +13,7 @@ from transformers.utils import cached_file
 from yaml import YAMLError
 
 from ..files.text import printable
-from ..loading import BUNDLED_MODEL, is_hub_name, resolve
+from ..loading import BUNDLED_MODEL, BUNDLED_TAGGER, is_hub_name, resolve
 
 CARD = "README.md"
 LOCAL_NAME = 'name = "."  # this folder'  # the template's line, which a push replaces
@@ -47,7 +47,7 @@ def derived_from(parent: str | Path | None, line: str, online: bool = True) -> O
     parent, on_hub = resolve(parent), is_hub_name(parent)
     data: Any = ModelCardData()
     with suppress(OSError, ValueError, YAMLError):  # a card is never worth a failure
-        if parent == BUNDLED_MODEL:
+        if parent in (BUNDLED_MODEL, BUNDLED_TAGGER):
             data = ModelCard(_packaged(f"{Path(parent).name}.md")).data
         elif path := cached_file(parent, CARD, local_files_only=not (online and on_hub)):
             data = ModelCard.load(path).data

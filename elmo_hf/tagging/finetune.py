@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import sys
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from tqdm import tqdm
 from transformers import (
     EvalPrediction,
     PrinterCallback,
@@ -27,6 +25,8 @@ from .. import checkpoints
 from ..batching import encode
 from ..configuration_elmo import FORMAT_VERSION
 from ..lookup import numbered
+from ..optimizer import MuonAdamW
+from ..progress import ProgressBar
 from ..sharing.cards import derived_from, write_card
 from ..sharing.pictures import can_plot, plot_training, save_figure
 from ..tokenization_elmo import IGNORED_LABEL
@@ -37,6 +37,7 @@ from .start import Recipe, starting_tagger
 
 RECORD, PICTURE = "finetuning.json", "training.png"
 MIX_RATE_FACTOR = 10  # Adam moves a weight by about the rate a step, and these have far to go
+LSTM_DECAY = 0.1
 
 
 def finetune(
@@ -102,7 +103,7 @@ def finetune(
         processing_class=tokenizer,
         compute_metrics=dev_f1,
         preprocess_logits_for_metrics=lambda logits, _: logits.argmax(2),
-        callbacks=[checkpoints.Completion(), Patience(recipe.patience), Progress()],
+        callbacks=[checkpoints.Completion(), Patience(recipe.patience), EpochReport()],
         optimizers=(_optimizer(model, recipe), None),
     )
     trainer.remove_callback(PrinterCallback)
@@ -143,14 +144,13 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
-    head = [weight for name, weight in model.named_parameters() if not name.startswith("elmo.")]
-    groups = [
-        (head, recipe.learning_rate),
-        (model.elmo.scalar_mix.parameters(), MIX_RATE_FACTOR * recipe.learning_rate),
-        (model.elmo.bilm.parameters(), recipe.bilm_learning_rate),
-    ]
-    trained = [{"params": [x for x in xs if x.requires_grad], "lr": rate} for xs, rate in groups]
-    return torch.optim.Adam([group for group in trained if group["params"]], fused=True)
+    rate = recipe.learning_rate
+    factors = dict.fromkeys(model.elmo.bilm.parameters(), recipe.bilm_learning_rate / rate)
+    factors |= dict.fromkeys(model.elmo.scalar_mix.parameters(), MIX_RATE_FACTOR)
+    factors[model.classifier.weight] = 1.0  # Muon would give a rare label a common one's step
+    optimizer = MuonAdamW(model, rate, 0.0, factors)
+    optimizer.param_groups[0]["weight_decay"] = LSTM_DECAY
+    return optimizer
 
 
 def _training_arguments(recipe: Recipe, output: Path) -> TrainingArguments:
@@ -191,27 +191,12 @@ class Patience(TrainerCallback):
         control.should_training_stop |= max(scores) > 0 and since_best >= self.epochs
 
 
-class Progress(TrainerCallback):
-    def on_train_begin(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
-        interval = 0.5 if sys.stderr.isatty() else 30
-        self.bar = tqdm(
-            total=state.max_steps, initial=state.global_step, unit="step", mininterval=interval
-        )
+class EpochReport(ProgressBar):
+    def on_epoch_begin(self, *_: Any, **__: Any) -> None:
         self.began = time.monotonic()
-
-    def on_step_end(self, *_: Any, **__: Any) -> None:
-        self.bar.update()
 
     def on_evaluate(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **logs: Any
     ) -> None:
-        seconds, self.began = time.monotonic() - self.began, time.monotonic()
-        f1 = logs["metrics"]["eval_f1"]
-        self.bar.write(
-            f"epoch {state.epoch:.0f}: dev F1 {100 * f1:.1f}, {seconds:.1f} s", sys.stderr
-        )
-
-    def on_train_end(self, *_: Any, **__: Any) -> None:
-        self.bar.close()
+        f1, seconds = logs["metrics"]["eval_f1"], time.monotonic() - self.began
+        self.say(f"epoch {state.epoch:.0f}: dev F1 {100 * f1:.1f}, {seconds:.1f} s")

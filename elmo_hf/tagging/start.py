@@ -11,7 +11,7 @@ import torch
 from ..configuration_elmo import ElmoConfig
 from ..files.text import read_lines
 from ..loading import load_model
-from ..lookup import FIRST_FEATURE
+from ..lookup import FIRST_FEATURE, numbered
 from ..modeling_elmo import ElmoForTokenClassification, ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
 from .labelled import LabelledFile
@@ -28,6 +28,7 @@ class Recipe:
     head: str = "crf"  # the paper's tagger; or "linear"
     elmo: str = "mix"  # or "top", or "none"
     word_vectors: str | None = None
+    lstm_size: int = 100
     unfreeze: bool = False
     epochs: int = 30
     patience: int = 5
@@ -49,7 +50,7 @@ def starting_tagger(
     words, labels = list(dict.fromkeys([*vectors, *common])), train.label_names()
     options: dict[str, Any] = {
         "id2label": dict(enumerate(labels)),
-        "label2id": {label: index for index, label in enumerate(labels)},
+        "label2id": numbered(labels),
         "use_elmo": recipe.elmo != "none",
         "mix_top_only": recipe.elmo == "top",
         "freeze_bilm": not recipe.unfreeze,
@@ -59,6 +60,7 @@ def starting_tagger(
         "char_feature_filters": [[3, 128]] if full else [],
         "char_feature_vocab_size": 0,
         "task_lstm_layers": 2 if full else 0,
+        "task_lstm_size": recipe.lstm_size,
         "use_crf": full,
     }
     model = ElmoForTokenClassification(ElmoConfig.from_dict({**base.config.to_dict(), **options}))

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from ..batching import MAX_SENTENCE_WORDS, encode, map_batches
-from ..loading import load_model
+from ..loading import BUNDLED_TAGGER, load_model, resolve
 from ..modeling_elmo import ElmoForTokenClassification
 from ..tokenization_elmo import ElmoTokenizer
 from .sentences import Offsets, split_sentences
@@ -79,9 +79,12 @@ class Tagger:
         return split_sentences(text, words) if split and words else [words]
 
 
-def load_tagger(model: str | Path, device: str = "cpu", precision: str = "fp32") -> Tagger:
-    """Load a token classifier from a folder or the Hub."""
-    return Tagger(*load_model(ElmoForTokenClassification, model, device, precision))
+def load_tagger(
+    model: str | Path = "bundled", device: str = "cpu", precision: str = "fp32"
+) -> Tagger:
+    """Load a token classifier from a folder or the Hub; by default, the bundled English one."""
+    name = resolve(model, BUNDLED_TAGGER)
+    return Tagger(*load_model(ElmoForTokenClassification, name, device, precision))
 
 
 def _words(text: str, offsets: list[Offsets]) -> list[str]:

@@ -1,0 +1,23 @@
+"""Seeded models of the published sizes, and real sentences to time them on."""
+
+from pathlib import Path
+
+import torch
+
+from elmo_hf import ElmoConfig, ElmoModel, ElmoTokenizer
+from elmo_hf.pretraining.corpus import read_sentences
+from elmo_hf.pretraining.recipe import SIZES
+
+
+def seeded_model(size: str, folder: Path) -> Path:
+    """Speed does not depend on what the weights have learned."""
+    torch.manual_seed(0)
+    ElmoModel(ElmoConfig(**SIZES[size].architecture)).save_pretrained(folder)
+    ElmoTokenizer().save_pretrained(folder)
+    return folder
+
+
+def sample_sentences(path: str, count: int) -> list[list[str]]:
+    """Evenly spaced through the file, so that they share no more words than strangers do."""
+    lines = list(read_sentences([path]))
+    return list(map(ElmoTokenizer().tokenize, lines[:: max(1, len(lines) // count)][:count]))

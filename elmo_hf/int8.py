@@ -1,0 +1,78 @@
+"""Products in 8-bit integers, for `precision="int8"`: faster on x86, and slightly inexact."""
+
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .products import infers_on_cpu
+
+# Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
+INPUT_LEVELS, INPUT_ZERO, WEIGHT_LEVELS = 127, 128, 63
+
+
+class Int8Linear(nn.Linear):
+    """Keeps its weights, and uses them wherever integers will not do: training, GPUs, fp16."""
+
+    _packed: tuple[tuple[int, int], Any] | None = None  # which weights, and their integer form
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not infers_on_cpu(input, self.weight):
+            self._packed = None
+            return super().forward(input)
+        scale = _scale(input, INPUT_LEVELS)  # a row's own, so that its batch has no say
+        output = _multiply(input / scale, self.packed()).mul_(scale)
+        return output if self.bias is None else output.add_(self.bias)
+
+    def packed(self) -> Any:
+        weight, packed = self.weight, self._packed
+        identity = weight.data_ptr(), 0 if weight.is_inference() else weight._version
+        if packed is None or packed[0] != identity:
+            packed = self._packed = identity, _pack(weight.detach())
+        return packed[1]
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._packed = None
+        super()._load_from_state_dict(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_packed": None}
+
+
+def quantize(module: nn.Module) -> None:
+    """Make its linear layers compute in int8; or warn, where torch has no kernel for that."""
+    if not (next(module.parameters()).is_cpu and _has_kernel()):
+        warnings.warn("int8 needs an x86 CPU and torch's FBGEMM: running in fp32", stacklevel=2)
+        return
+    for layer in module.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = Int8Linear
+
+
+def _scale(rows: Tensor, levels: int) -> Tensor:
+    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-30).div_(levels)
+
+
+def _pack(weight: Tensor) -> Any:
+    scale = torch.cat([_scale(rows, WEIGHT_LEVELS) for rows in weight.split(512)])[:, 0]
+    zeros = torch.zeros(len(scale), dtype=torch.long)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*deprecated")  # `_has_kernel` notices a removal
+        integers = torch.quantize_per_channel(weight, scale.double(), zeros, 0, torch.qint8)
+        return torch.ops.quantized.linear_prepack(integers, None)
+
+
+def _multiply(x: Tensor, packed: Any) -> Tensor:
+    """Round `x` to whole numbers, and multiply."""
+    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return kernel(x, 1.0, INPUT_ZERO, packed)
+
+
+def _has_kernel() -> bool:
+    """Try the largest numbers, which a kernel that saturates gets wrong."""
+    x, weight = torch.full((2, 64), float(INPUT_LEVELS)), torch.ones(16, 64)
+    try:
+        return _multiply(x, _pack(weight)).allclose(x @ weight.T)
+    except (AttributeError, RuntimeError, TypeError):
+        return False

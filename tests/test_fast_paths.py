@@ -1,0 +1,116 @@
+"""Inference on a CPU takes other paths than training does. They must give the same numbers."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from helpers import SENTENCES, encode, random_model
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from elmo_hf import ElmoModel, bilm, lstm, products
+from elmo_hf.packing import distinct_rows, merge_beginnings
+
+MODEL = random_model(ElmoModel, cell_clip=0.6, projection_clip=0.4)
+ALIKE = st.lists(
+    st.lists(st.sampled_from(["a", "b", "é", "."]), max_size=6), min_size=1, max_size=9
+)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def small_products_count_as_large():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(products, "MIN_WEIGHTS", 1)
+        patch.setattr(lstm, "GATES_AT_ONCE", 2 * 48)
+        yield
+
+
+@torch.no_grad()
+def fast(model, sentences, **options):
+    return model(**encode(sentences), output_hidden_states=True, **options)
+
+
+def plain(model, sentences, **options):
+    """A state keeps out the hand-written backward, and a gradient keeps out all else."""
+    return model(**encode(sentences), output_hidden_states=True, output_state=True, **options)
+
+
+@given(ALIKE)
+def test_inference_equals_the_plain_recurrence(sentences):
+    expected = plain(MODEL, sentences)
+    assert_close(fast(MODEL, sentences).hidden_states, expected.hidden_states)
+    carried = fast(MODEL, sentences, state=expected.state, output_state=True)
+    assert_close(carried, plain(MODEL, sentences, state=expected.state))
+
+
+def test_the_comparison_is_between_different_paths(monkeypatch):
+    seen = set()
+
+    def watch(module, name):
+        function = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *x, **y: seen.add(name) or function(*x, **y))
+
+    expected = {"step_in_place", "merge_beginnings"}
+    expected |= {"_onednn"} if products._has_onednn() else set()
+    watch(lstm, "step_in_place"), watch(bilm, "merge_beginnings"), watch(products, "_onednn")
+    plain(MODEL, SENTENCES)
+    assert not seen
+    fast(MODEL, SENTENCES)
+    assert seen == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"cell_clip": None, "projection_clip": None}, {"cell_size": 6}, {"activation": "tanh"}],
+)
+def test_so_it_does_for_other_architectures(options):
+    model = random_model(ElmoModel, **options)
+    assert_close(fast(model, SENTENCES).hidden_states, plain(model, SENTENCES).hidden_states)
+
+
+def test_other_processors_get_the_default_product(monkeypatch):
+    expected = fast(MODEL, SENTENCES)
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    monkeypatch.setattr(products, "_has_onednn", products._has_onednn.__wrapped__)
+    monkeypatch.setattr(products, "_onednn", None)
+    assert_close(fast(MODEL, SENTENCES), expected)
+
+
+def test_any_change_of_the_weights_counts_at_once():
+    model = copy.deepcopy(MODEL)
+    before = fast(model, SENTENCES).last_hidden_state
+    model.bilm.forward_layers[0].projection.weight.data[1] *= -1
+    after = fast(pickle.loads(pickle.dumps(model)), SENTENCES).last_hidden_state
+    assert not after.allclose(before, atol=1e-3)
+    assert_close(fast(model, SENTENCES).last_hidden_state, after)
+
+
+def test_a_hook_on_a_linear_layer_is_still_called():
+    model = copy.deepcopy(MODEL)
+    model.bilm.forward_layers[0].projection.register_forward_hook(lambda *x: 0 * x[2])
+    assert not fast(model, SENTENCES).hidden_states[1][..., :6].any()
+
+
+def test_threads_share_one_model():
+    batches = [SENTENCES[n % 3 :] * (1 + n % 4) for n in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda batch: fast(MODEL, batch), batches))
+    assert_close(results, [fast(MODEL, batch) for batch in batches])
+
+
+def test_sentences_share_rows_only_while_they_are_alike():
+    # Packed, these are the sentences 0 1 2, 0 1 3 and 0 2.
+    words, steps, places = merge_beginnings(torch.tensor([0, 0, 0, 1, 1, 2, 2, 3]), [3, 3, 2])
+    assert (words.tolist(), steps.sizes) == ([0, 1, 2, 2, 3], [1, 2, 2])
+    assert places.tolist() == [0, 0, 0, 1, 1, 2, 3, 4]
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 1, 256]), min_size=3, max_size=3), max_size=12))
+def test_distinct_rows_are_distinct_and_rebuild_the_rest(rows):
+    ids = torch.tensor(rows, dtype=torch.long).view(-1, 3)
+    distinct, index = distinct_rows(ids)
+    assert len(distinct) == len(set(map(tuple, rows)))
+    assert distinct[index].equal(ids)

@@ -1,0 +1,87 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+import elmo_hf
+from elmo_hf import int8
+
+TEXTS = [
+    "The committee met in Geneva on Tuesday, and didn't agree on much.",
+    "Let's play baseball",
+    "zoë paid €5 for 寿司 !!!",
+    "",
+]
+needs_kernel = pytest.mark.skipif(not int8._has_kernel(), reason="this CPU has no int8 kernel")
+
+
+def quantized_layer():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(64, 24)
+    int8.quantize(layer)
+    return layer
+
+
+def cosines(ours, exact):
+    pairs = zip(ours, exact, strict=True)
+    tensors = ((torch.tensor(x.vectors), torch.tensor(y.vectors)) for x, y in pairs)
+    return torch.cat([torch.cosine_similarity(x, y, dim=2) for x, y in tensors], dim=1)
+
+
+@needs_kernel
+def test_the_bundled_models_vectors_stay_close():
+    embedder = elmo_hf.load(precision="int8")
+    together = embedder.embed(TEXTS)
+    assert 0.995 < cosines(together, elmo_hf.load().embed(TEXTS)).min() < 0.99999
+    assert cosines(together, [embedder.embed([text])[0] for text in TEXTS]).min() > 0.999
+
+
+@needs_kernel
+@torch.no_grad()
+def test_a_row_has_its_own_scale_and_the_largest_numbers_do_not_saturate():
+    layer, x = quantized_layer(), torch.randn(4, 64)
+    x[1], x[2], x[3] = 1000 * x[1], 0, 3
+    layer.weight[:2] = torch.tensor([[1.0], [-1.0]])
+    assert layer(x).equal(torch.cat([layer(row[None]) for row in x]))
+    assert_close(layer(x)[2], layer.bias)
+    assert_close(layer(x)[3, :2], torch.tensor([192, -192]) + layer.bias[:2])
+
+
+@needs_kernel
+@pytest.mark.parametrize("change", ["load", "train", "edit", "double", "copy"])
+def test_the_integers_follow_the_weights(change):
+    layer, x = quantized_layer(), torch.randn(3, 64)
+    with torch.no_grad():
+        layer(x)
+        if change == "edit":
+            layer.weight.neg_()
+    if change == "load":
+        layer.load_state_dict(torch.nn.Linear(64, 24).state_dict())
+    elif change == "train":
+        layer(x).sum().backward()
+        torch.optim.Adam(layer.parameters(), 0.2, fused=True).step()
+    elif change == "double":
+        layer, x = layer.double(), x.double()
+    elif change == "copy":
+        layer = copy.deepcopy(layer)
+    with torch.no_grad():
+        assert_close(layer(x), x @ layer.weight.T + layer.bias, atol=0.1, rtol=0)
+
+
+@needs_kernel
+def test_saving_keeps_the_exact_weights(model_folder, tmp_path):
+    embedder = elmo_hf.load(model_folder, precision="int8")
+    embedder.embed(TEXTS)
+    embedder.model.save_pretrained(tmp_path)
+    saved = elmo_hf.ElmoModel.from_pretrained(tmp_path).state_dict()
+    assert_close(saved, elmo_hf.load(model_folder).model.state_dict(), atol=0, rtol=0)
+
+
+def test_without_a_kernel_it_says_so_and_runs_in_fp32(model_folder, monkeypatch):
+    monkeypatch.setattr(int8, "_multiply", lambda *_: torch.ops.quantized.no_such_kernel())
+    with pytest.warns(UserWarning, match="running in fp32"):
+        embedder = elmo_hf.load(model_folder, precision="int8")
+    exact = elmo_hf.load(model_folder)
+    np.testing.assert_array_equal(embedder.embed(TEXTS)[0], exact.embed(TEXTS)[0])
