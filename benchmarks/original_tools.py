@@ -40,9 +40,16 @@ with tempfile.TemporaryDirectory() as temporary:
         print(f"bilm-tf, {name}: {difference:.1e}")
 
     (folder / "sentences.json").write_text(json.dumps([*SENTENCES, [], ["<S>", "a", "</S>"]]))
-    run_peer("allennlp", arguments, "elmo_calls.py", "allennlp.modules.elmo", folder, folder / "a")
-    calls = [HERE / "peers" / "elmo_calls.py", "elmo_hf.compat", folder, folder / "b"]
-    subprocess.run([sys.executable, *calls], check=True)
-    theirs, ours = np.load(folder / "a.npz"), np.load(folder / "b.npz")
-    difference = max(np.abs(theirs[name] - ours[name]).max() for name in theirs)
-    print(f"AllenNLP, the export through elmo_hf.compat: {difference:.1e}")
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "allennlp==0.9.0"]
+    subprocess.run([*download, "--dest", folder], check=True)
+    for script, source in [
+        ("elmo_calls.py", "allennlp.modules.elmo"),
+        ("embedder_calls.py", next(folder.glob("allennlp-*.whl"))),
+    ]:
+        run_peer("allennlp", arguments, script, source, folder, folder / "a")
+        calls = [HERE / "peers" / script, "elmo_hf.compat", folder, folder / "b"]
+        subprocess.run([sys.executable, *calls], check=True)
+        with np.load(folder / "a.npz") as theirs, np.load(folder / "b.npz") as ours:
+            assert [x.shape for x in theirs.values()] == [x.shape for x in ours.values()]
+            difference = max(np.abs(theirs[name] - ours[name]).max() for name in theirs)
+        print(f"AllenNLP beside elmo_hf.compat, {script}: {difference:.1e}")

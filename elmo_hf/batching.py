@@ -1,5 +1,6 @@
 """Running a model over a stream of sentences in efficient batches, with results in input order."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from .tokenization_elmo import ElmoTokenizer
 MAX_SENTENCE_WORDS = 100_000
 BATCH_WORDS = 5120  # positions in a batch, padding included
 BATCH_SENTENCES = 256  # more make no product faster, and each step wider
-WINDOW_WORDS = 2**14  # sorted by length together; their results wait in memory
+WINDOW_WORDS = 2**15  # sorted by length together
 
 Sentence = str | Sequence[str]  # raw text, or its words
 Result = TypeVar("Result")
@@ -72,12 +73,12 @@ def batches(window: list[list[str]]) -> Iterator[list[int]]:
         yield batch
 
 
-def windows(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
+def windows(sentences: Iterable[list[str]], at_most: float = math.inf) -> Iterator[list[list[str]]]:
     window, size = [], 0
     for words in sentences:
         window.append(words)
         size += len(words) + 1  # so that empty sentences fill a window too
-        if size >= WINDOW_WORDS:
+        if size >= min(WINDOW_WORDS, at_most):
             yield window
             window, size = [], 0
     yield window

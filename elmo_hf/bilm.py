@@ -12,7 +12,7 @@ from .inputs import required
 from .lstm import Lstm
 from .packing import Packing, Steps, distinct_rows, merge_beginnings
 from .products import infers_on_cpu
-from .word_encoder import WordEncoder
+from .word_encoder import Seen, WordEncoder
 
 
 class ElmoState(NamedTuple):
@@ -39,6 +39,7 @@ class BiLm(nn.Module):
         packing: Packing,
         state: ElmoState | None = None,
         dropout: float = 0.0,
+        seen: Seen | None = None,
     ) -> tuple[list[Tensor], ElmoState | None]:
         """The L+1 layers, each (flat, hidden_size), and the last state if a first one is given."""
         boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
@@ -49,7 +50,7 @@ class BiLm(nn.Module):
             spellings = torch.cat([words, spellings], dim=1)
         distinct, index = distinct_rows(spellings)
         index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
-        encoded = self.word_encoder(distinct)  # (distinct, projection_size)
+        encoded = self.word_encoder(distinct, seen)  # (distinct, projection_size)
 
         alike = state is None and not dropout and len(char_ids) > 1
         merges = alike and infers_on_cpu(encoded, *self.parameters())

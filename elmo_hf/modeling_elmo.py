@@ -23,6 +23,7 @@ from .products import MIN_WEIGHTS
 from .scalar_mix import ScalarMix
 from .softmax import Softmax, log_uniform
 from .task_encoder import TaskEncoder, pool
+from .word_encoder import Seen
 
 ALIGNMENT = 64  # bytes, as torch allocates
 
@@ -163,6 +164,7 @@ class ElmoModel(ElmoPreTrainedModel):
         state: ElmoState | None = None,
         output_state: bool = False,
         dropout: float = 0.0,
+        seen: Seen | None = None,
     ) -> tuple[list[Tensor], Packing, ElmoState | None]:
         """Check the inputs, and return the flat layers with their layout and the state."""
         config = self.config
@@ -175,7 +177,7 @@ class ElmoModel(ElmoPreTrainedModel):
             raise ValueError(f"this batch needs a state of the shapes {shapes}, not {given}")
 
         packing = Packing(mask, closed=output_state or config.mix_layer_norm)
-        layers, state = self.bilm(char_ids, vocab_ids, packing, state, dropout)
+        layers, state = self.bilm(char_ids, vocab_ids, packing, state, dropout, seen)
         return layers, packing, state if output_state else None
 
 

@@ -9,6 +9,8 @@ from .products import linear, product
 WORDS_AT_ONCE = 512  # 4 MiB of filters at the original size
 GROUP_SIZE = 128  # words of similar length that are convolved together
 
+Seen = dict[bytes, Tensor]  # vectors by spelling, for work during which the weights cannot change
+
 
 class Highway(nn.Module):
     def __init__(self, size: int) -> None:
@@ -39,11 +41,16 @@ class WordEncoder(nn.Module):
         projects = config.always_project or size != config.projection_size
         self.projection = nn.Linear(size, config.projection_size) if projects else nn.Identity()
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor, seen: Seen | None = None) -> Tensor:
         """(words, characters) -> (words, projection_size)
 
         With a word table, a first column holds each word's row in it.
         """
+        if seen is not None:
+            keys = [row.tobytes() for row in ids.int().cpu().numpy()]
+            if new := [index for index, key in enumerate(keys) if key not in seen]:
+                seen.update(zip((keys[index] for index in new), self(ids[new]), strict=True))
+            return torch.stack([seen[key] for key in keys])
         order = _lengths(ids).argsort()
         parts = [self.encode(ids[part]) for part in order.split(WORDS_AT_ONCE)]
         return torch.cat(parts).index_select(0, order.argsort())

@@ -1,19 +1,21 @@
 """Sentences in, NumPy arrays out."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..batching import Sentence, encode, map_batches, split_words
+from ..batching import Sentence, batches, encode, split_words, windows
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
+from ..word_encoder import Seen
 
+WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
 LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
@@ -43,26 +45,47 @@ class Embedder:
         `layers` is "all", "top", "average" or "mix". `pooling`, "mean" or "max", joins the words of
         a sentence into one vector, which is zero if there are none.
         """
-        return list(self.stream(sentences, layers, pooling))
+        return list(self._in_order(sentences, layers, pooling, math.inf))
 
     def stream(
         self, sentences: Iterable[Sentence], layers: str = "all", pooling: str | None = None
     ) -> Iterator[Embedding]:
         """`embed`, lazily: memory does not grow with the input."""
+        config = self.model.config
+        word_bytes = (
+            4 * config.hidden_size * (config.num_hidden_layers + 1 if layers == "all" else 1)
+        )
+        window_words = math.inf if pooling else WAITING_BYTES / word_bytes
+        return self._in_order(sentences, layers, pooling, window_words)
+
+    def _in_order(
+        self, sentences: Iterable[Sentence], layers: str, pooling: str | None, window_words: float
+    ) -> Iterator[Embedding]:
         if layers not in LAYERS:
             raise ValueError(f"layers must be one of {', '.join(LAYERS)}, not {layers!r}")
         if pooling is not None and pooling not in POOLINGS:
             raise ValueError(f"pooling must be None, {' or '.join(POOLINGS)}, not {pooling!r}")
-        embed_batch = partial(self._embed_batch, layers, pooling)
-        return map_batches(embed_batch, split_words(sentences, self.tokenizer))
+        found = windows(split_words(sentences, self.tokenizer), window_words)
+        results = (dict(self._embed_window(window, layers, pooling)) for window in found)
+        return (part.pop(index) for part in results for index in range(len(part)))
+
+    def _embed_window(
+        self, window: list[list[str]], layers: str, pooling: str | None = None
+    ) -> Iterator[tuple[int, Embedding]]:
+        """Each sentence's index and result, as they become ready."""
+        seen: Seen = {}
+        for indices in batches(window):
+            batch = [window[index] for index in indices]
+            yield from zip(indices, self._embed_batch(batch, layers, pooling, seen), strict=True)
 
     @torch.no_grad()
     def _embed_batch(
-        self, which: str, pooling: str | None, batch: list[list[str]]
+        self, batch: list[list[str]], which: str, pooling: str | None, seen: Seen
     ) -> list[Embedding]:
         """From the flat layers: padding them, as `forward` does, would take thrice the memory."""
         inputs = encode(self.tokenizer, batch).to(self.model.device)
-        layers, packing, _ = self.model._run_bilm(inputs["char_ids"], None, inputs.get("vocab_ids"))
+        ids = inputs["char_ids"], None, inputs.get("vocab_ids")
+        layers, packing, _ = self.model._run_bilm(*ids, seen=seen)
         if which == "mix":
             layers = [self.model.scalar_mix(layers, packing.lengths)]
         elif which != "all":

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..batching import Sentence, batches, split_words, windows
+from ..batching import Sentence, split_words, windows
 from ..files.atomic import staged
 from .embedder import Embedder, Embedding
 from .writers import choose_writer
@@ -57,11 +57,9 @@ def _write_part(path: Path, window: list[list[str]], embedder: Embedder, layers:
     """Batch after batch, so that no result waits in memory; then where each sentence lies."""
     places = {}
     with staged(path) as partial, partial.open("wb") as file:
-        for batch in batches(window):
-            results = embedder.stream([window[index] for index in batch], layers)
-            for index, result in zip(batch, results, strict=True):
-                places[index] = result.words, result.vectors.shape, file.tell()
-                file.write(result.vectors.reshape(-1).data)
+        for index, result in embedder._embed_window(window, layers):
+            places[index] = result.words, result.vectors.shape, file.tell()
+            file.write(result.vectors.reshape(-1).data)
         end = file.tell()
         file.write(json.dumps([places[index] for index in range(len(window))]).encode())
         file.write(end.to_bytes(8, "little"))

@@ -33,7 +33,7 @@ from ..tokenization_elmo import IGNORED_LABEL
 from .labelled import LabelledFile
 from .layer_cache import LayerCache
 from .spans import agreement
-from .start import Recipe, starting_tagger
+from .start import Recipe, default_epochs, starting_tagger
 
 RECORD, PICTURE = "finetuning.json", "training.png"
 MIX_RATE_FACTOR = 10  # Adam moves a weight by about the rate a step, and these have far to go
@@ -68,7 +68,7 @@ def finetune(
     output.mkdir(parents=True, exist_ok=True)
     checkpoints.discard_incomplete(output)
     checkpoints.write_record(output / RECORD, record)
-    arguments = _training_arguments(recipe, output)
+    arguments = _training_arguments(recipe, output, len(train.words))
     model.to(arguments.device)
 
     names, sentences = model.config.label_names, train.words + dev.words
@@ -153,10 +153,10 @@ def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
     return optimizer
 
 
-def _training_arguments(recipe: Recipe, output: Path) -> TrainingArguments:
+def _training_arguments(recipe: Recipe, output: Path, sentences: int) -> TrainingArguments:
     return TrainingArguments(
         str(output),
-        num_train_epochs=recipe.epochs,
+        num_train_epochs=recipe.epochs or default_epochs(sentences, recipe.batch_size),
         per_device_train_batch_size=recipe.batch_size,
         per_device_eval_batch_size=2 * recipe.batch_size,
         train_sampling_strategy="group_by_length",

@@ -1,5 +1,6 @@
 """What a fine-tuning run is asked to do, and the untrained tagger that it starts from."""
 
+import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ..modeling_elmo import ElmoForTokenClassification, ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
 from .labelled import LabelledFile
 
+MIN_STEPS = 600
 MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 COMMON_VECTORS = 100_000  # taken from the top of a file of word vectors, beside the training words
 
@@ -30,13 +32,18 @@ class Recipe:
     word_vectors: str | None = None
     lstm_size: int = 100
     unfreeze: bool = False
-    epochs: int = 30
+    epochs: int | None = None  # by default, `default_epochs`
     patience: int = 5
     batch_size: int = 32
-    learning_rate: float = 2e-3
+    learning_rate: float = 6e-3
     bilm_learning_rate: float = 5e-5
-    dropout: float = 0.5
+    dropout: float = 0.3
     seed: int = 0
+
+
+def default_epochs(sentences: int, batch_size: int) -> int:
+    """Ten, or up to forty if that is what a small file needs to make enough steps."""
+    return min(max(10, math.ceil(MIN_STEPS / math.ceil(sentences / batch_size))), 40)
 
 
 def starting_tagger(
