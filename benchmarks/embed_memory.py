@@ -1,41 +1,55 @@
-"""Peak memory of `elmo-hf embed` as the input grows, for each output format. Linux only."""
+"""Time and peak memory of `elmo-hf embed` as a file, and as one line, grows. Linux only."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
+import time
 from itertools import cycle, islice
 from pathlib import Path
+
+from workload import seeded_model
 
 from elmo_hf import BUNDLED_MODEL
 from elmo_hf.files.text import read_lines
 
+# A child's peak starts at its parent's, so a small process stands between this one and the command.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
-def peak_megabytes(command: list[str]) -> float:
-    process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(command)}")
-    return usage.ru_maxrss / 1024
+
+def measure(what: str, text: str, model: Path, options: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "text").write_text(text, encoding="utf-8")
+        command = [sys.executable, "-m", "elmo_hf_cli", "embed", f"{folder}/text", "--pretokenized"]
+        command += [f"--model={model}", f"--output={folder}/out.hdf5", *options]
+        began = time.perf_counter()
+        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", MEASURE, *command]))
+    weights = (model / "model.safetensors").stat().st_size
+    seconds, above = time.perf_counter() - began, (peak - weights) / 1e6
+    print(f"{what}: {seconds:.1f} s, the weights + {above:,.0f} MB", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the command.")
     parser.add_argument("text", help="its lines are repeated as often as needed")
-    parser.add_argument("--model", default=BUNDLED_MODEL)
-    parser.add_argument("--lines", type=int, nargs="+", default=[5_000, 50_000])
-    parser.add_argument("--formats", nargs="+", default=["hdf5", "safetensors", "npz", "jsonl"])
-    arguments = parser.parse_args()
-    for count in arguments.lines:
-        for extension in arguments.formats:
-            with tempfile.TemporaryDirectory() as folder:
-                lines = islice(cycle(read_lines(arguments.text)), count)
-                Path(folder, "text").write_text("\n".join(lines), encoding="utf-8")
-                command = [sys.executable, "-m", "elmo_hf_cli", "embed", f"{folder}/text"]
-                command += [f"--model={arguments.model}", f"--output={folder}/out.{extension}"]
-                peak = peak_megabytes([*command, "--layers=top"])
-            print(f"{count:>9,} lines to .{extension}: {peak:,.0f} MiB")
+    parser.add_argument("--size", choices=["bundled", "small", "original"], default="bundled")
+    parser.add_argument("--lines", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--words", type=int, nargs="*", default=[1_000, 10_000], help="in one line")
+    arguments, options = parser.parse_known_args()
+    lines = list(islice(read_lines(arguments.text), max([*arguments.lines, *arguments.words])))
+    with tempfile.TemporaryDirectory() as folder:
+        bundled = arguments.size == "bundled"
+        model = Path(BUNDLED_MODEL) if bundled else seeded_model(arguments.size, Path(folder))
+        measure("one word", "word", model, options)
+        for count in arguments.lines:
+            measure(f"{count:,} lines", "\n".join(islice(cycle(lines), count)), model, options)
+        for count in arguments.words:
+            words = islice(cycle(" ".join(lines).split()), count)
+            measure(f"a line of {count:,} words", " ".join(words), model, options)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from helpers import save
+from huggingface_hub import ModelCard
 from transformers import AutoModel
 
 import elmo_hf
@@ -48,6 +50,24 @@ def test_it_prefers_english_word_order(tmp_path, cli):
     printed = cli("score", tmp_path / "text", "--json").out
     english, shuffled = (json.loads(line)["perplexity"] for line in printed.splitlines())
     assert 5 * english < shuffled
+
+
+def test_the_tagger_needs_no_model_option(tmp_path, cli):
+    (tmp_path / "text").write_text("Ada Lovelace lived in London.\n")
+    printed = cli("tag", tmp_path / "text", "--format=text").out
+    assert printed == "[Ada Lovelace PER] lived in [London LOC].\n"
+    (tmp_path / "gold").write_text("She O\njoined O\nMicrosoft B-ORG\n")
+    assert json.loads(cli("evaluate", tmp_path / "gold", "--json").out)["f1"] == 1
+
+
+def test_the_tagger_shares_the_bilm_and_saves_whole(tmp_path):
+    tagger = elmo_hf.load_tagger()
+    bilm = elmo_hf.load().model.bilm
+    torch.testing.assert_close(tagger.model.elmo.bilm.state_dict(), bilm.state_dict())
+    save(tagger.model, tmp_path, tagger.tokenizer)
+    assert ModelCard.load(tmp_path / "README.md").data.language == "en"
+    texts = ["Angela Merkel met the United Nations in New York."]
+    assert list(elmo_hf.load_tagger(tmp_path).tag(texts)) == list(tagger.tag(texts))
 
 
 @pytest.mark.parametrize(

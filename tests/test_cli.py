@@ -148,15 +148,15 @@ def test_an_absent_device_is_named(text, cli):
 @pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_stopped_embed_leaves_no_output_and_resumes(stop, text, model_folder, cli, monkeypatch):
     monkeypatch.setattr(batching, "WINDOW_WORDS", 1)
-    stream, asked, output = elmo_hf.Embedder.stream, [], text.with_suffix(".hdf5")
+    embed, asked, output = elmo_hf.Embedder._embed_window, [], text.with_suffix(".hdf5")
 
     def stopping_once(embedder, window, *options):
         asked.append(window)
         if len(asked) == 3:
             raise stop
-        return stream(embedder, window, *options)
+        return embed(embedder, window, *options)
 
-    monkeypatch.setattr(elmo_hf.Embedder, "stream", stopping_once)
+    monkeypatch.setattr(elmo_hf.Embedder, "_embed_window", stopping_once)
     command = ["embed", text, "--model", model_folder, "--output", output]
     cli(*command, status=1 if isinstance(stop, OSError) else 130)
     assert not output.exists()
@@ -205,3 +205,9 @@ def test_a_failing_disk_gives_a_message_and_no_output(command, text, model_folde
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "too large" in error.lower()
     assert not out.exists()
+
+
+def test_a_flag_may_stand_between_two_arguments(model_folder, tmp_path, cli):
+    cli("export", "bilm-tf", model_folder, tmp_path / "theirs")
+    cli("convert", tmp_path / "theirs", "--split", "characters", tmp_path / "ours")
+    assert (tmp_path / "ours" / "config.json").exists()

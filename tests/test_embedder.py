@@ -60,3 +60,15 @@ def test_mistakes_are_named(embedder):
         embedder.stream(["a"], layers="last")
     with pytest.raises(ValueError, match="pooling must be"):
         embedder.stream(["a"], pooling="sum")
+
+
+def test_a_window_encodes_each_word_once_and_the_next_call_anew(model_folder, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_SENTENCES", 1)
+    embedder, counts = elmo_hf.load(model_folder), []
+    encoder = embedder.model.bilm.word_encoder
+    encoder.highways.register_forward_hook(lambda *x: counts.append(len(x[2])))
+    before = embedder.embed(["a b c", "b d", "a"])
+    assert counts == [5, 1]  # with the two boundaries
+    encoder.projection.bias.data += 1
+    after = embedder.embed(["a"])
+    np.testing.assert_allclose(after[0].vectors[0], before[2].vectors[0] + 1, atol=1e-5)

@@ -7,7 +7,8 @@ from safetensors.torch import load_file
 
 from elmo_hf import load_tagger
 from elmo_hf.bilm import BiLm
-from elmo_hf.tagging.finetune import Progress
+from elmo_hf.tagging.finetune import EpochReport
+from elmo_hf.tagging.start import default_epochs
 
 ROWS = "Ada I-PER\nKing I-PER\nplays O\nin O\nRome I-LOC\n\nRome I-LOC\nlost O\n\nno O\n\n"
 
@@ -62,7 +63,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(finetune, tmp_path, monke
 
     finetune("whole", "--epochs=3")
     with monkeypatch.context() as patch:
-        patch.setattr(Progress, "on_step_end", interrupt)
+        patch.setattr(EpochReport, "on_step_end", interrupt)
         finetune("out", "--epochs=3", status=130)
     assert "--resume" in finetune("out", status=1).err
     assert "seed was 0, not 1" in finetune("out", "--resume", "--seed=1", status=1).err
@@ -90,3 +91,7 @@ def test_word_vectors_start_the_word_features(finetune, tmp_path):
     assert tagger.model.task_encoder.words.weight[row].tolist() == [1, 2, 3]
     vectors.write_text("a 1 2\nb 1\n")
     assert "vectors, line 2" in finetune("bad", "--word-vectors", vectors, status=1).err
+
+
+def test_a_small_file_gets_more_epochs():
+    assert [default_epochs(sentences, 32) for sentences in (1, 960, 14_000)] == [40, 20, 10]

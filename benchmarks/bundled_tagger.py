@@ -1,0 +1,47 @@
+"""The bundled tagger, in fp32 and int8, beside dslim/bert-base-NER: bundled_tagger.py TEST"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from environments import HERE
+
+import elmo_hf
+from elmo_hf.tagging.labelled import read_labelled
+from elmo_hf.tagging.spans import agreement
+
+sys.path.append(str(HERE.parent / "scripts"))
+from label_news import TEACHER, Teacher
+
+test = read_labelled(Path(sys.argv[1]))
+words = sum(map(len, test.words))
+for name, tagger in [
+    ("bundled", elmo_hf.load_tagger()),
+    ("bundled, int8", elmo_hf.load_tagger(precision="int8")),
+    (TEACHER, Teacher()),
+]:
+    began = time.perf_counter()
+    labels = list(tagger.label(test.words))
+    speed, scores = words / (time.perf_counter() - began), agreement(test.labels, labels)
+    types = ", ".join(f"{kind} {100 * x['f1']:.1f}" for kind, x in scores["types"].items())
+    size = tagger.model.num_parameters() / 1e6
+    print(
+        f"{name}: F1 {100 * scores['f1']:.2f} ({types}), {size:.1f}M weights, {speed:,.0f} words/s"
+    )
+
+
+def vectors(precision: str, batches: list[list[list[str]]]) -> torch.Tensor:
+    embedder = elmo_hf.load(precision=precision)
+    results = [result.vectors for batch in batches for result in embedder.embed(batch)]
+    return torch.from_numpy(np.concatenate(results, axis=1))  # (layers, words, width)
+
+
+rounded, few = vectors("int8", [test.words]), test.words[:300]
+for name, other in [
+    ("fp32", vectors("fp32", [test.words])),
+    ("int8, a sentence at a time", vectors("int8", [[sentence] for sentence in few])),
+]:
+    cosines = torch.cosine_similarity(rounded[:, : other.shape[1]], other, dim=2)
+    print(f"cosine of int8 to {name}: least {cosines.min():.5f}, mean {cosines.mean():.5f}")
