@@ -20,7 +20,7 @@ import elmo_hf
 from elmo_hf.batching import encode
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
-from elmo_hf.products import product
+from elmo_hf.products import prepared
 
 SINGLE_WORDS, SINGLE_RUNS = 20, 9
 ONNX_BATCH = 64
@@ -74,7 +74,7 @@ def sorted_batches(run: Embed, size: int) -> Embed:
 def product_rate() -> float:
     """Operations a second, by the faster back end, on (512, 1024) by (1024, 16384)."""
     layer, x = torch.nn.Linear(1024, 16384), torch.randn(512, 1024)
-    ways = layer, product(layer, x, len(x), uses=100)
+    ways = layer, prepared(layer, x, len(x), uses=100)
     times = [statistics.median(seconds(partial(way, x)) for _ in range(15)) for way in ways]
     return 2 * len(x) * layer.weight.numel() / min(times)
 

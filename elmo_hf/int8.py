@@ -21,7 +21,7 @@ class Int8Linear(nn.Linear):
         if not infers_on_cpu(input, self.weight):
             self._packed = None
             return super().forward(input)
-        scale = _scale(input, INPUT_LEVELS)  # a row's own, so that its batch has no say
+        scale = _largest(input)  # a row's own, so that its batch has no say
         output = _multiply(input / scale, self.packed()).mul_(scale)
         return output if self.bias is None else output.add_(self.bias)
 
@@ -50,12 +50,12 @@ def quantize(module: nn.Module) -> None:
             layer.__class__ = Int8Linear
 
 
-def _scale(rows: Tensor, levels: int) -> Tensor:
-    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-30).div_(levels)
+def _largest(rows: Tensor) -> Tensor:
+    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-30)
 
 
 def _pack(weight: Tensor) -> Any:
-    scale = torch.cat([_scale(rows, WEIGHT_LEVELS) for rows in weight.split(512)])[:, 0]
+    scale = torch.cat([_largest(rows) for rows in weight.split(512)])[:, 0] / WEIGHT_LEVELS
     zeros = torch.zeros(len(scale), dtype=torch.long)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")  # `_has_kernel` notices a removal
@@ -64,14 +64,14 @@ def _pack(weight: Tensor) -> Any:
 
 
 def _multiply(x: Tensor, packed: Any) -> Tensor:
-    """Round `x` to whole numbers, and multiply."""
-    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-    return kernel(x, 1.0, INPUT_ZERO, packed)
+    """Round `x`, which lies between -1 and 1, and multiply."""
+    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return kernel(x, 1 / INPUT_LEVELS, INPUT_ZERO, packed)
 
 
 def _has_kernel() -> bool:
     """Try the largest numbers, which a kernel that saturates gets wrong."""
-    x, weight = torch.full((2, 64), float(INPUT_LEVELS)), torch.ones(16, 64)
+    x = weight = torch.ones(16, 64, dtype=torch.float32, device="cpu")
     try:
         return _multiply(x, _pack(weight)).allclose(x @ weight.T)
     except (AttributeError, RuntimeError, TypeError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from .configuration_elmo import ElmoConfig
 from .lstm_inference import step_in_place
 from .lstm_training import TrainingRecurrence
 from .packing import Steps
-from .products import infers_on_cpu, is_plain, product
+from .products import infers_on_cpu, is_plain, prepared
 
 GATES_AT_ONCE = 2**22  # 16 MiB: 256 rows at the original size
 
@@ -59,21 +60,23 @@ class Lstm(GradientCheckpointingLayer):
 
         step: Callable[..., LayerState] = self.step
         if infers_on_cpu(table, *self.parameters(), *(state or ())):
-            layers = self.recurrent, self.projection
-            products = [product(layer, table, max(sizes), len(sizes)) for layer in layers]
-            step = partial(step_in_place, *products, *clips)
+            prepare = partial(prepared, like=table, rows=max(sizes), uses=len(sizes))
+            step = partial(step_in_place, prepare(self.recurrent), prepare(self.projection), *clips)
 
         hidden, cell = state or (table.new_zeros(sizes[0], n) for n in (self.size, self.cell_size))
         outputs, ended = [], []
-        for time, gates in enumerate(self.gates_by_step(table, index, sizes)):
-            hidden, cell = step(gates, steps.before(time, hidden), steps.before(time, cell))
+        input_gates = self.gates_by_step(table, index, sizes)
+        for time, (size, going_on) in enumerate(pairwise([*sizes, 0])):
+            hidden, cell = step(
+                next(input_gates), steps.before(time, hidden), steps.before(time, cell)
+            )
             outputs.append(hidden)
-            going_on = sizes[time + 1] if time + 1 < len(sizes) else 0
-            if state is not None and going_on < len(gates):
+            if state is not None and going_on < size:
                 ended.append((hidden[going_on:], cell[going_on:]))
         if state is not None:
             hiddens, cells = zip(*reversed(ended), strict=True)
             state = torch.cat(hiddens), torch.cat(cells)
+        del step, input_gates  # and the memory that they hold
         return torch.cat(outputs), state
 
     def gates_by_step(self, table: Tensor, index: Tensor, sizes: list[int]) -> Iterator[Tensor]:
@@ -84,7 +87,7 @@ class Lstm(GradientCheckpointingLayer):
         """
         height = max(1, GATES_AT_ONCE // (4 * self.cell_size))
         blocks = _blocks(sizes, height)
-        project = product(self.input, table, height, len(blocks))
+        project = prepared(self.input, table, min(height, len(index)), len(blocks))
         counts = index.bincount(minlength=len(table))
         common = counts.topk(min(2 * height, int((counts > 1).sum()))).indices
         places = torch.full_like(counts, -1)
@@ -99,6 +102,7 @@ class Lstm(GradientCheckpointingLayer):
                 if len(rare := (places[rows] < 0).nonzero()[:, 0]):
                     gates.index_copy_(0, rare, project(table.index_select(0, rows[rare])))
             yield from gates.split(block)
+            del gates
 
     def trains_on_cpu(self, table: Tensor) -> bool:
         """Whether the hand-written backward applies. It reads the weights, so no adapter may."""

@@ -19,7 +19,7 @@ from .configuration_elmo import ElmoConfig
 from .crf import Crf
 from .inputs import standard_forward, word_mask
 from .packing import Packing, leading, pad
-from .products import MIN_WEIGHTS
+from .products import MIN_WORK
 from .scalar_mix import ScalarMix
 from .softmax import Softmax, log_uniform
 from .task_encoder import TaskEncoder, pool
@@ -102,7 +102,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
         for parameter in model.parameters():
             # Weights mapped from a file lie at any address, where matrix products round otherwise.
             # The large ones stay there: oneDNN does not mind, and copies would double the memory.
-            small = parameter.numel() < MIN_WEIGHTS
+            small = parameter.numel() < MIN_WORK
             if small and parameter.is_cpu and parameter.data_ptr() % ALIGNMENT:
                 parameter.data = parameter.data.clone()
         return loaded

@@ -53,7 +53,7 @@ class Steps(NamedTuple):
     def before(self, time: int, state: Tensor) -> Tensor:
         """The state that the rows of this step start from."""
         if self.parents is None:
-            return state[: self.sizes[time]]
+            return state if state.shape[0] == self.sizes[time] else state[: self.sizes[time]]
         return state.index_select(0, self.parents[time])
 
 

@@ -1,4 +1,4 @@
-"""Matrix products for inference on x86, through oneDNN: up to twice as fast as torch's default.
+"""Matrix products for inference on x86, through oneDNN: on AMD, far faster than torch's default.
 
 Nothing here outlives a call of the model, so nothing can go stale or be shared between threads.
 """
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MIN_WEIGHTS = 2**16  # a smaller product is over before oneDNN has begun
+MIN_WORK = 2**21  # rows times weights: a smaller product is over before oneDNN has begun
 PACKING_ROWS, PACKING_USES = 4, 4  # from here on, reordering the weights repays its time
 
 Product = Callable[[Tensor], Tensor]
@@ -35,13 +35,18 @@ def is_plain(layer: nn.Module) -> bool:
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
     """`F.linear`"""
-    return _onednn(x, weight, None) if _suits(x, weight) else F.linear(x, weight)
+    suits = _suits(x, x.shape[:-1].numel(), weight)
+    return _onednn(x, weight, None) if suits else F.linear(x, weight)
 
 
-def product(layer: nn.Module, like: Tensor, rows: int = 0, uses: int = 1) -> Product:
+def apply(layer: nn.Module, x: Tensor) -> Tensor:
+    """`layer(x)`"""
+    return prepared(layer, x, len(x), uses=1)(x)
+
+
+def prepared(layer: nn.Module, like: Tensor, rows: int, uses: int) -> Product:
     """What `layer` computes, ready for so many `uses` on so many `rows` of tensors `like` this."""
-    weights = list(layer.parameters())
-    if not (is_plain(layer) and _suits(like, *weights)):
+    if not (is_plain(layer) and _suits(like, rows, *layer.parameters())):
         return layer
     weight = layer.get_parameter("weight").detach()
     if rows >= PACKING_ROWS and uses >= PACKING_USES:
@@ -49,13 +54,13 @@ def product(layer: nn.Module, like: Tensor, rows: int = 0, uses: int = 1) -> Pro
     return partial(_onednn, weight=weight, bias=layer.bias)
 
 
-def _suits(x: Tensor, weight: Tensor, *others: Tensor) -> bool:
-    large = weight.numel() >= MIN_WEIGHTS and type(weight) in (Tensor, nn.Parameter)
+def _suits(x: Tensor, rows: int, weight: Tensor, *others: Tensor) -> bool:
+    large = rows * weight.numel() >= MIN_WORK and type(weight) in (Tensor, nn.Parameter)
     return large and infers_on_cpu(x, weight, *others) and _has_onednn()
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
 
 
 @cache

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_elmo import ElmoConfig
-from .products import linear, product
+from .products import apply, linear
 
 WORDS_AT_ONCE = 512  # 4 MiB of filters at the original size
 GROUP_SIZE = 128  # words of similar length that are convolved together
@@ -19,8 +19,8 @@ class Highway(nn.Module):
         self.transform = nn.Linear(size, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = product(self.gate, x)(x).sigmoid()
-        return gate * product(self.transform, x)(x).relu() + (1 - gate) * x
+        gate = apply(self.gate, x).sigmoid()
+        return gate * apply(self.transform, x).relu() + (1 - gate) * x
 
 
 class WordEncoder(nn.Module):
@@ -61,7 +61,7 @@ class WordEncoder(nn.Module):
         else:
             spelled = [self.convolve(ids[:, 1:])] if self.reads_characters else []
             x = torch.cat([self.words(ids[:, 0]), *spelled], dim=1)
-        return product(self.projection, x)(x)
+        return apply(self.projection, x)
 
     def convolve(self, char_ids: Tensor) -> Tensor:
         pooled = [self.pool(group) for group in char_ids.split(GROUP_SIZE)]

@@ -23,7 +23,7 @@ ALIKE = st.lists(
 @pytest.fixture(autouse=True, scope="module")
 def small_products_count_as_large():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(products, "MIN_WEIGHTS", 1)
+        patch.setattr(products, "MIN_WORK", 1)
         patch.setattr(lstm, "GATES_AT_ONCE", 2 * 48)
         yield
 

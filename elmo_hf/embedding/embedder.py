@@ -78,7 +78,7 @@ class Embedder:
             batch = [window[index] for index in indices]
             yield from zip(indices, self._embed_batch(batch, layers, pooling, seen), strict=True)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _embed_batch(
         self, batch: list[list[str]], which: str, pooling: str | None, seen: Seen
     ) -> list[Embedding]:

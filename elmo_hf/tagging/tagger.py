@@ -51,7 +51,7 @@ class Tagger:
         """A label for each word of sentences that are already split."""
         names = self.model.config.label_names
 
-        @torch.no_grad()
+        @torch.inference_mode()
         def label_batch(batch: list[list[str]]) -> list[list[str]]:
             inputs = encode(self.tokenizer, batch).to(self.model.device)
             best = self.model(**inputs, return_dict=True).logits.argmax(2).tolist()
