@@ -17,7 +17,7 @@ from elmo_hf.tagging.labelled import read_labelled
 from elmo_hf.tagging.spans import agreement
 
 SETS = {  # the files, the share of training sentences as one in so many, and the variants
-    "ewt": ("uner-ewt/{}.iob2", 1, ["mix", "none", "top"]),
+    "ewt": ("uner-ewt/{}.iob2", 1, ["mix", "none"]),
     "ewt-10%": ("uner-ewt/{}.iob2", 10, ["mix", "none", "top"]),
     "wnut17": ("wnut17/{}.conll", 1, ["mix", "none"]),
 }

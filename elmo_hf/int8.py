@@ -36,6 +36,10 @@ class Int8Linear(nn.Linear):
         self._packed = None
         super()._load_from_state_dict(*args, **kwargs)
 
+    def _apply(self, *args: Any, **kwargs: Any) -> Any:  # which `to` calls
+        self._packed = None
+        return super()._apply(*args, **kwargs)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_packed": None}
 

@@ -12,7 +12,7 @@ from .configuration_elmo import ElmoConfig
 from .lstm_inference import step_in_place
 from .lstm_training import TrainingRecurrence
 from .packing import Steps
-from .products import infers_on_cpu, is_plain, prepared
+from .products import infers_on_cpu, is_hooked, is_plain, prepared
 
 GATES_AT_ONCE = 2**22  # 16 MiB: 256 rows at the original size
 
@@ -59,7 +59,8 @@ class Lstm(GradientCheckpointingLayer):
             return TrainingRecurrence.apply(gates, inverse, *weights, sizes, *clips), None
 
         step: Callable[..., LayerState] = self.step
-        if infers_on_cpu(table, *self.parameters(), *(state or ())):
+        watched = any(map(is_hooked, self.children()))  # a hook must see what `step` computes
+        if not watched and infers_on_cpu(table, *self.parameters(), *(state or ())):
             prepare = partial(prepared, like=table, rows=max(sizes), uses=len(sizes))
             step = partial(step_in_place, prepare(self.recurrent), prepare(self.projection), *clips)
 

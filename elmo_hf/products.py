@@ -27,10 +27,13 @@ def infers_on_cpu(x: Tensor, *weights: Tensor) -> bool:
     )
 
 
+def is_hooked(layer: nn.Module) -> bool:
+    return bool(layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer))
+
+
 def is_plain(layer: nn.Module) -> bool:
     """Whether reading the weights is as good as calling it: no adapter or hook intervenes."""
-    hooked = layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer)
-    return type(layer) is nn.Linear and not hooked
+    return type(layer) is nn.Linear and not is_hooked(layer)
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
@@ -56,7 +59,8 @@ def prepared(layer: nn.Module, like: Tensor, rows: int, uses: int) -> Product:
 
 def _suits(x: Tensor, rows: int, weight: Tensor, *others: Tensor) -> bool:
     large = rows * weight.numel() >= MIN_WORK and type(weight) in (Tensor, nn.Parameter)
-    return large and infers_on_cpu(x, weight, *others) and _has_onednn()
+    wanted = large and bool(torch.backends.mkldnn.enabled)
+    return wanted and infers_on_cpu(x, weight, *others) and _has_onednn()
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -88,10 +88,10 @@ def test_any_change_of_the_weights_counts_at_once():
     assert_close(fast(model, SENTENCES).last_hidden_state, after)
 
 
-def test_a_hook_on_a_linear_layer_is_still_called():
+def test_a_hook_on_a_linear_layer_has_its_say():
     model = copy.deepcopy(MODEL)
-    model.bilm.forward_layers[0].projection.register_forward_hook(lambda *x: 0 * x[2])
-    assert not fast(model, SENTENCES).hidden_states[1][..., :6].any()
+    model.bilm.forward_layers[0].projection.register_forward_hook(lambda *x: 0 * x[2] + 0.125)
+    assert (fast(model, [["a", "b"]]).hidden_states[1][..., :6] == 0.125).all()
 
 
 def test_threads_share_one_model():
