@@ -6,6 +6,7 @@ Nothing here outlives a call of the model, so nothing can go stale or be shared 
 import platform
 from collections.abc import Callable
 from functools import cache, partial
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -54,7 +55,7 @@ def prepared(layer: nn.Module, like: Tensor, rows: int, uses: int) -> Product:
     weight = layer.get_parameter("weight").detach()
     if rows >= PACKING_ROWS and uses >= PACKING_USES:
         weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
-    return partial(_onednn, weight=weight, bias=layer.bias)
+    return partial(_onednn, weight=weight, bias=cast(nn.Linear, layer).bias)
 
 
 def _suits(x: Tensor, rows: int, weight: Tensor, *others: Tensor) -> bool:
