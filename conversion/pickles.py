@@ -1,10 +1,14 @@
 """A PyTorch state dict from an untrusted file. No code in it is run."""
 
 import pickle
+import tempfile
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import torch
 from torch import Tensor
@@ -18,10 +22,9 @@ def open_pickle(path: Path) -> Tensors:
     if impostor := describe_impostor(path):
         raise ValueError(f"{path} is {impostor}")
     try:
-        _check_zip(path)
-        with warnings.catch_warnings():
+        with _checked(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the old formats that we are here to read
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         raise ValueError(f"{path} is damaged, or holds code, which is never run") from error
     except Exception as error:  # the unpickler lets any kind escape from a damaged file
@@ -32,16 +35,21 @@ def open_pickle(path: Path) -> Tensors:
     return Tensors(path, entries)
 
 
-def _check_zip(path: Path) -> None:
-    """Since PyTorch 1.6 the file is a zip, whose checksums and sizes torch does not check."""
-    with path.open("rb") as file:
-        if file.read(4) != b"PK\x03\x04":
-            return
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > expansion_limit(path):
-            raise ValueError("it expands past the limit for archives")
-        if name := archive.testzip():
-            raise ValueError(f"{name} fails its checksum")
+@contextmanager
+def _checked(path: Path) -> Iterator[IO[bytes]]:
+    """Since PyTorch 1.6 the file is a zip, whose checksums and sizes torch does not check. It also
+    heeds fields that no checksum covers, so it gets a copy with nothing but names and contents."""
+    with path.open("rb") as file, tempfile.TemporaryFile() as clean:
+        is_zip = file.read(4) == b"PK\x03\x04"
+        if is_zip:
+            with zipfile.ZipFile(file) as archive, zipfile.ZipFile(clean, "w") as copy:
+                if sum(member.file_size for member in archive.infolist()) > expansion_limit(path):
+                    raise ValueError("it expands past the limit for archives")
+                for member in archive.infolist():
+                    copy.writestr(member.filename, archive.read(member))
+        chosen: IO[bytes] = clean if is_zip else file
+        chosen.seek(0)
+        yield chosen
 
 
 def _read(path: Path, name: str, tensor: Tensor) -> Tensor:

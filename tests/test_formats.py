@@ -29,6 +29,7 @@ from transformers import AutoModelForPreTraining, AutoTokenizer
 
 import elmo_hf
 from elmo_hf.conversion import convert
+from elmo_hf.conversion.pickles import open_pickle
 from elmo_hf.conversion.sources import read_checkpoint
 
 SENTENCES = [["Play", "in", "x" * 60], [], ["play"]]
@@ -234,3 +235,13 @@ def test_a_damaged_index_with_a_good_checksum_gives_no_wrong_weight(
 ):
     folder = write_training(tmp_path_factory.mktemp("index"), damage=lambda x: damaged(x, *damage))
     assert all(weight.equal(undamaged["training"][key]) for key, weight in read(folder).items())
+
+
+def test_a_zip_entry_that_claims_to_be_a_folder_keeps_its_numbers(tmp_path):
+    weight = torch.arange(1.0, 65.0)
+    torch.save({"weight": weight}, path := tmp_path / "weights.th")
+    content = bytearray(path.read_bytes())
+    entry = content.rindex(b"PK\x01\x02", 0, content.rindex(b"data/0"))
+    content[entry + 38] |= 0x10  # its attributes, which no checksum covers
+    path.write_bytes(content)
+    assert open_pickle(path).take("weight", (64,)).equal(weight)
