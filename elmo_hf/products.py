@@ -1,8 +1,9 @@
 """Matrix products for inference on x86, through oneDNN: on AMD, far faster than torch's default.
 
-Nothing here outlives a call of the model, so nothing can go stale or be shared between threads.
+No copy of a weight outlives a call of the model, so none can go stale.
 """
 
+import os
 import platform
 from collections.abc import Callable
 from functools import cache, partial
@@ -14,6 +15,9 @@ from torch.nn import functional as F
 
 MIN_WORK = 2**21  # rows times weights: a smaller product is over before oneDNN has begun
 PACKING_ROWS, PACKING_USES = 4, 4  # from here on, reordering the weights repays its time
+# oneDNN and torch each keep a kernel for every shape, up to 1,024 of nearly a megabyte, and our
+# shapes follow the text. They read these variables at their first product.
+KERNEL_CACHES, KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "32"
 
 Product = Callable[[Tensor], Tensor]
 
@@ -73,6 +77,8 @@ def _has_onednn() -> bool:
     """The operators are private to torch, so they are tried before they are trusted."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
+    for name in KERNEL_CACHES:
+        os.environ.setdefault(name, KERNELS_KEPT)
     x = torch.arange(16, dtype=torch.float32, device="cpu").view(4, 4)
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(x, 4)
