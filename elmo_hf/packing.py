@@ -94,7 +94,7 @@ def pad(words: Tensor, mask: Tensor) -> Tensor:
 
 @torch.compiler.disable
 def distinct_rows(ids: Tensor) -> tuple[Tensor, Tensor]:
-    """`ids.unique(dim=0, return_inverse=True)` in another order, and ten times as fast on a CPU."""
+    """`ids.unique(dim=0, return_inverse=True)` in another order. On a CPU, NumPy does it."""
     if not ids.is_cpu:
         return ids.unique(dim=0, return_inverse=True)
     array = np.ascontiguousarray(ids.numpy())
