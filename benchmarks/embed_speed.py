@@ -1,82 +1,84 @@
-"""Embedding speed beside bilm-tf and AllenNLP: the same weights, sentences and threads."""
+"""Embedding speed beside bilm-tf and AllenNLP: the same weights, sentences and threads.
+
+A shared machine's speed drifts, so the tools take turns, and each ratio is the median over rounds.
+"""
 
 import argparse
-import json
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+from itertools import cycle
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
-from environments import add_interpreters, run_peer
+from environments import add_interpreters, serving_peer
 from workload import sample_sentences, seeded_model
 
 import elmo_hf
 from elmo_hf.batching import encode
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
-from elmo_hf.products import prepared
+from elmo_hf.products import apply
 
-SINGLE_WORDS, SINGLE_RUNS = 20, 9
-ONNX_BATCH = 64
+SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
+FORWARD_BATCH, ONNX_BATCH = 128, 64
+OURS = "elmo-hf", "elmo-hf, int8"
 
 Sentences = list[list[str]]
-Embed = Callable[[Sentences], Any]
+Timer = Callable[[Sentences], float]  # the seconds that a tool takes over them
 
 
-def seconds(function: Callable[[], Any]) -> float:
+def seconds(function: Callable[..., Any], *arguments: Any) -> float:
     began = time.perf_counter()
-    function()
+    function(*arguments)
     return time.perf_counter() - began
 
 
-def measure(embed: Embed, work: dict[str, Sentences]) -> dict[str, float]:
-    embed(work["single"][:1])
-    one = statistics.median(seconds(partial(embed, [words])) for words in work["single"])
-    return {"bulk": sum(map(len, work["bulk"])) / seconds(partial(embed, work["bulk"])), "one": one}
+def in_batches(timer: Callable[[list[Sentences]], float], size: int, sentences: Sentences) -> float:
+    ordered = sorted(sentences, key=len)
+    return timer([ordered[start : start + size] for start in range(0, len(ordered), size)])
 
 
-def through_forward(embedder: elmo_hf.Embedder, size: int) -> Embed:
-    @torch.no_grad()
-    def run(batch: Sentences) -> None:
-        embedder.model(**encode(embedder.tokenizer, batch), output_hidden_states=True)
-
-    return sorted_batches(run, size)
-
-
-def through_onnx(model: Path, tokenizer: elmo_hf.ElmoTokenizer) -> Embed:
+def our_timers(model: Path) -> dict[str, Timer]:
+    embedder = elmo_hf.load(model)
     export_onnx(model, model / "model.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(model / "model.onnx", options)
 
-    def run(batch: Sentences) -> None:
-        session.run(None, {"char_ids": encode(tokenizer, batch)["char_ids"].numpy()})
+    @torch.no_grad()
+    def forward(batches: list[Sentences]) -> None:
+        for batch in batches:
+            embedder.model(**encode(embedder.tokenizer, batch), output_hidden_states=True)
 
-    return sorted_batches(run, ONNX_BATCH)
+    def onnx(batches: list[Sentences]) -> None:
+        for batch in batches:
+            session.run(None, {"char_ids": encode(embedder.tokenizer, batch)["char_ids"].numpy()})
 
-
-def sorted_batches(run: Embed, size: int) -> Embed:
-    def embed(sentences: Sentences) -> None:
-        ordered = sorted(sentences, key=len)
-        for start in range(0, len(ordered), size):
-            run(ordered[start : start + size])
-
-    return embed
+    return {
+        OURS[0]: partial(seconds, embedder.embed),
+        OURS[1]: partial(seconds, elmo_hf.load(model, precision="int8").embed),
+        "elmo-hf, forward": partial(in_batches, partial(seconds, forward), FORWARD_BATCH),
+        "onnxruntime": partial(in_batches, partial(seconds, onnx), ONNX_BATCH),
+    }
 
 
 @torch.no_grad()
 def product_rate() -> float:
-    """Operations a second, by the faster back end, on (512, 1024) by (1024, 16384)."""
-    layer, x = torch.nn.Linear(1024, 16384), torch.randn(512, 1024)
-    ways = layer, prepared(layer, x, len(x), uses=100)
-    times = [statistics.median(seconds(partial(way, x)) for _ in range(15)) for way in ways]
-    return 2 * len(x) * layer.weight.numel() / min(times)
+    """Operations a second over 256 or 512 rows by (1024, 16384), whichever way is fastest."""
+    layer, rates = torch.nn.Linear(1024, 16384), []
+    for x in torch.randn(256, 1024), torch.randn(512, 1024):
+        for way in layer, partial(apply, layer):
+            rates.append(
+                2 * len(x) * layer.weight.numel() / median(seconds(way, x) for _ in range(9))
+            )
+    return max(rates)
 
 
 def least_operations(model: elmo_hf.ElmoModel, sentences: Sentences) -> float:
@@ -95,39 +97,72 @@ def least_operations(model: elmo_hf.ElmoModel, sentences: Sentences) -> float:
     return 2 * (each + (once * len(distinct) + convolutions) / len(words))
 
 
+def one_sentence(timer: Timer, sentences: Sentences) -> float:
+    time.sleep(0.2)  # the last tool's threads spin for a while
+    return median(timer([words]) for words in sentences)
+
+
+def against(peer: list[float], own: list[float]) -> str:
+    ratios = [theirs / ours for theirs, ours in zip(peer, cycle(own))]
+    return f"{median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def race(
+    timers: dict[str, Timer], peers: list[str], bulk: Sentences, rounds: int, least: float
+) -> None:
+    """After one round, only we and the fastest peer go on with the bulk."""
+    single = [words for words in bulk if len(words) == SINGLE_WORDS][:SINGLE_SENTENCES]
+    one: dict[str, list[float]] = {name: [] for name in timers}
+    for _ in range(SINGLE_ROUNDS):
+        for name, timer in timers.items():
+            one[name].append(one_sentence(timer, single))
+    quickest = one[min(peers, key=lambda name: median(one[name]))]
+
+    times = {name: [timer(bulk)] for name, timer in timers.items()}
+    fastest, rates = min(peers, key=times.__getitem__), []
+    for name in fastest, *OURS:
+        times[name].clear()  # their first turns lay too far apart
+    for _ in range(rounds):
+        times[fastest].append(timers[fastest](bulk))
+        before = product_rate()
+        times[OURS[0]].append(timers[OURS[0]](bulk))
+        rates.append((before + product_rate()) / 2)
+        times[OURS[1]].append(timers[OURS[1]](bulk))
+
+    words = sum(map(len, bulk))
+    for name, own in times.items():
+        print(
+            f"{name:<26}{words / median(own):>7,.0f} words/s",
+            against(times[fastest], own),
+            f"{1000 * median(one[name]):6.0f} ms a sentence {against(quickest, one[name])}",
+        )
+    share = median(words * least / x / y for x, y in zip(rates, times[OURS[0]], strict=True))
+    rate = median(rates)
+    print(
+        f"products: {rate / 1e9:.0f} GFLOP/s, or {rate / least:,.0f} words/s; we reach {share:.0%}"
+    )
+
+
 def compare(size: str, arguments: argparse.Namespace, temporary: Path) -> None:
     bulk = sample_sentences(arguments.text, arguments.sentences)
-    single = [words for words in bulk if len(words) == SINGLE_WORDS][:SINGLE_RUNS]
-    work, model = {"bulk": bulk, "single": single}, seeded_model(size, temporary / size)
+    model = seeded_model(size, temporary / size)
     export_bilm_tf(model, folder := temporary / f"{size}-exported")
-    (folder / "work.json").write_text(json.dumps(work))
     (folder / "vocab.txt").write_text("<S>\n</S>\n<UNK>\n")
-    loading = seconds(partial(elmo_hf.load, model))
-    embedder, results = elmo_hf.load(model), {}
+    loading, embedder = seconds(elmo_hf.load, model), elmo_hf.load(model)
     print(f"\n{size}: {sum(map(len, bulk)):,} words; loaded in {loading:.2f} s")
 
-    for tool in arguments.peers:
-        options = tool, folder, torch.get_num_threads(), *arguments.batch_sizes
-        peer = json.loads(run_peer(tool, arguments, "embed_timing.py", *options))
-        results[f"{tool}, batches of {peer['batch']}"] = peer
-        gap = np.abs(np.load(folder / f"{tool}.npy") - embedder.embed(single[:1])[0].vectors).max()
-        print(f"largest difference from {tool}: {gap:.1e}")
-    best_bulk = max(result["bulk"] for result in results.values())
-    best_one = min(result["one"] for result in results.values())
-
-    before = product_rate()
-    results["elmo-hf"] = measure(embedder.embed, work)
-    rate = (before + product_rate()) / 2
-    results["elmo-hf, int8"] = measure(elmo_hf.load(model, precision="int8").embed, work)
-    results["elmo-hf, forward in batches of 128"] = measure(through_forward(embedder, 128), work)
-    results["onnxruntime"] = measure(through_onnx(model, embedder.tokenizer), work)
-    for name, result in results.items():
-        bulk_figures = f"{result['bulk']:>7,.0f} words/s {result['bulk'] / best_bulk:5.2f}x"
-        one_figures = f"{1000 * result['one']:6.0f} ms a sentence {best_one / result['one']:5.2f}x"
-        print(f"{name:<36}{bulk_figures}{one_figures}")
-    limit = rate / least_operations(embedder.model, bulk)
-    share = results["elmo-hf"]["bulk"] / limit
-    print(f"products: {rate / 1e9:.0f} GFLOP/s, or {limit:,.0f} words/s; we reach {share:.0%}")
+    with ExitStack() as running:
+        peers: dict[str, Timer] = {}
+        for tool in arguments.peers:
+            options = tool, folder, torch.get_num_threads(), max(arguments.batch_sizes)
+            ask = running.enter_context(serving_peer(tool, arguments, "embed_timing.py", *options))
+            ask([bulk[:1]])
+            gap = np.abs(np.load(folder / f"{tool}.npy") - embedder.embed(bulk[:1])[0]).max()
+            print(f"largest difference from {tool}: {gap:.1e}")
+            for rows in arguments.batch_sizes:
+                peers[f"{tool}, batches of {rows}"] = partial(in_batches, ask, rows)
+        least = least_operations(embedder.model, bulk)
+        race(peers | our_timers(model), list(peers), bulk, arguments.rounds, least)
 
 
 def main() -> None:
@@ -137,6 +172,7 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=1000)
     parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[32, 64, 128], help="theirs")
+    parser.add_argument("--rounds", type=int, default=3)
     add_interpreters(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

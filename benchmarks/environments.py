@@ -1,9 +1,13 @@
 """The original tools, each in an environment of its own that is built on first use."""
 
 import argparse
-import os
+import json
 import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).parent
 INSTALLS = {
@@ -27,6 +31,36 @@ def add_interpreters(parser: argparse.ArgumentParser) -> None:
 
 def run_peer(tool: str, arguments: argparse.Namespace, script: str, *options: object) -> str:
     """Run a script in `peers/`, and return the last line that it prints."""
+    done = subprocess.run(
+        _command(tool, arguments, script, options), capture_output=True, text=True
+    )
+    if done.returncode:
+        raise SystemExit(f"{script} failed:\n{done.stderr[-3000:]}")
+    return done.stdout.rstrip().rpartition("\n")[2]
+
+
+@contextmanager
+def serving_peer(
+    tool: str, arguments: argparse.Namespace, script: str, *options: object
+) -> Iterator[Callable[[Any], Any]]:
+    """Start a script in `peers/` that answers each line of JSON with another."""
+    command, pipe = _command(tool, arguments, script, options), subprocess.PIPE
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as peer,
+    ):
+
+        def ask(question: Any) -> Any:
+            print(json.dumps(question), file=peer.stdin, flush=True)
+            if answer := peer.stdout.readline():
+                return json.loads(answer)
+            errors.seek(0)
+            raise SystemExit(f"{script} failed:\n{errors.read()[-3000:]}")
+
+        yield ask
+
+
+def _command(tool: str, arguments: argparse.Namespace, script: str, options: tuple) -> list:
     folder = HERE / ".work" / tool
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
@@ -35,10 +69,4 @@ def run_peer(tool: str, arguments: argparse.Namespace, script: str, *options: ob
         for packages in [["--upgrade", "pip"], *INSTALLS[tool]]:
             subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
         (folder / "ready").touch()
-    command = [python, HERE / "peers" / script, *map(str, options)]
-    done = subprocess.run(
-        command, capture_output=True, text=True, env=os.environ | {"PYTHONUTF8": "1"}
-    )
-    if done.returncode:
-        raise SystemExit(f"{script} failed:\n{done.stderr[-3000:]}")
-    return done.stdout.rstrip().rpartition("\n")[2]
+    return [python, "-X", "utf8", HERE / "peers" / script, *map(str, options)]

@@ -1,7 +1,9 @@
 """Running a model over a stream of sentences in efficient batches, with results in input order."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 from transformers import BatchEncoding
@@ -9,8 +11,8 @@ from transformers import BatchEncoding
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
-BATCH_WORDS = 5120  # positions in a batch, padding included
-BATCH_SENTENCES = 256  # more make no product faster, and each step wider
+BATCH_WORDS = 5120  # in a batch, which may have as many positions of padding besides
+BATCH_SENTENCES = 192  # more make products little faster, and each step wider
 WINDOW_WORDS = 2**15  # sorted by length together
 
 Sentence = str | Sequence[str]  # raw text, or its words
@@ -68,7 +70,8 @@ def batches(window: list[list[str]]) -> Iterator[list[int]]:
     """The indices of sentences of similar length."""
     waiting = sorted(range(len(window)), key=lambda index: -len(window[index]))
     while waiting:
-        rows = max(1, min(BATCH_SENTENCES, BATCH_WORDS // (len(window[waiting[0]]) + 1)))
+        totals = list(accumulate(len(window[index]) + 1 for index in waiting[:BATCH_SENTENCES]))
+        rows = max(1, min(bisect(totals, BATCH_WORDS), 2 * BATCH_WORDS // totals[0]))
         batch, waiting = waiting[:rows], waiting[rows:]
         yield batch
 

@@ -9,9 +9,10 @@ from torch.nn import functional as F
 from .characters import spell_boundaries
 from .configuration_elmo import ElmoConfig
 from .inputs import required
-from .lstm import Lstm
+from .lstm import LayerState, Lstm
 from .packing import Packing, Steps, distinct_rows, merge_beginnings
-from .products import infers_on_cpu
+from .products import infers_on_cpu, is_hooked
+from .threads import Map, map_on_halves
 from .word_encoder import Seen, WordEncoder
 
 
@@ -20,6 +21,16 @@ class ElmoState(NamedTuple):
 
     hidden: Tensor  # (2, num_hidden_layers, batch, projection_size)
     cell: Tensor  # (2, num_hidden_layers, batch, cell_size)
+
+
+class Part(NamedTuple):
+    """One direction's half of a layer: `table[rows]`, which is large and so is not yet gathered."""
+
+    table: Tensor  # (any, projection_size)
+    rows: Tensor  # (flat,)
+
+
+Layer = tuple[Part, ...]
 
 
 class BiLm(nn.Module):
@@ -40,8 +51,8 @@ class BiLm(nn.Module):
         state: ElmoState | None = None,
         dropout: float = 0.0,
         seen: Seen | None = None,
-    ) -> tuple[list[Tensor], ElmoState | None]:
-        """The L+1 layers, each (flat, hidden_size), and the last state if a first one is given."""
+    ) -> tuple[list[Layer], ElmoState | None]:
+        """The L+1 layers, and the last state if a first one is given."""
         boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
         spellings = torch.cat([boundaries, char_ids[packing.mask]])
         if self.word_encoder.words is not None:
@@ -50,30 +61,41 @@ class BiLm(nn.Module):
             spellings = torch.cat([words, spellings], dim=1)
         distinct, index = distinct_rows(spellings)
         index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
-        encoded = self.word_encoder(distinct, seen)  # (distinct, projection_size)
 
-        alike = state is None and not dropout and len(char_ids) > 1
-        merges = alike and infers_on_cpu(encoded, *self.parameters())
-        layers = [encoded.new_zeros(packing.size, 2, encoded.shape[1]) for _ in self.forward_layers]
-        last_states = []
-        for direction, stack in enumerate([self.forward_layers, self.backward_layers]):
+        weights = list(self.parameters())
+        fast = infers_on_cpu(weights[0], *weights, *(state or ())) and not dropout
+        fast = fast and not any(map(is_hooked, self.modules()))
+        bulk = fast and len(char_ids) > 1
+        spread: Map = map_on_halves if bulk else map
+        encoded = self.word_encoder(distinct, seen, spread)  # (distinct, projection_size)
+
+        def read(direction: int) -> tuple[list[Part], list[LayerState | None]]:
             order = packing.reading_orders[direction]
-            inputs, rows, steps, places = encoded, index[order], Steps(packing.batch_sizes), None
-            if merges:
+            inputs, rows, steps = encoded, index[order], Steps(packing.batch_sizes)
+            places = torch.arange(len(order), device=order.device)
+            if bulk and state is None:
                 rows, steps, places = merge_beginnings(rows, steps.sizes)
-            for depth, lstm in enumerate(stack):
+            # A closing boundary that was not read gets the first row: nothing depends on it.
+            places = order.new_zeros(packing.size).index_copy_(0, order, places)
+            parts, last_states = [], []
+            for depth, lstm in enumerate([self.forward_layers, self.backward_layers][direction]):
                 first = state and tuple(x[direction, depth, packing.longest_first] for x in state)
                 output, last = lstm(F.dropout(inputs, dropout), rows, steps, first)
                 if depth > 0 and self.skip_connections:
-                    output = output + inputs
+                    output = output.add_(inputs) if fast else output + inputs
                 inputs, rows = output, torch.arange(len(rows), device=rows.device)
-                packed = output if places is None else output.index_select(0, places)
-                layers[depth][:, direction].index_copy_(0, order, packed.to(encoded.dtype))
+                parts.append(Part(output.to(encoded.dtype), places))
                 last_states.append(last)
+            return parts, last_states
 
+        parts, last_states = zip(*spread(read, (0, 1)), strict=True)
         if state is not None:
             rows = packing.longest_first.argsort()
-            parts = zip(*last_states, strict=True)
-            state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in parts))
-        words = encoded.index_select(0, index.repeat_interleave(2))
-        return [layer.view(packing.size, -1) for layer in (words, *layers)], state
+            both = zip(*last_states[0], *last_states[1], strict=True)
+            state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in both))
+        return [(Part(encoded, index),) * 2, *zip(*parts, strict=True)], state
+
+
+def flatten(layer: Layer) -> Tensor:
+    """(flat, hidden_size)"""
+    return torch.cat([table.index_select(0, rows) for table, rows in layer], dim=1)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .bilm import ElmoState
+from .bilm import ElmoState, flatten
 from .characters import spell, spell_boundaries
 from .configuration_elmo import ElmoConfig
 from .conversion.catalogue import releases
@@ -77,7 +77,7 @@ class _CarryingBiLm(nn.Module):
         pairs = zip(last, states, strict=True)
         self.states = [torch.cat([new.detach(), old[:, :, rows:]], dim=2) for new, old in pairs]
         mask = leading(packing.lengths, inputs.shape[1] + 2)
-        return {"activations": [pad(layer, mask) for layer in layers], "mask": mask}
+        return {"activations": [pad(flatten(layer), mask) for layer in layers], "mask": mask}
 
 
 class Elmo(nn.Module):

@@ -1,15 +1,17 @@
 """Products in 8-bit integers, for `precision="int8"`: faster on x86, and slightly inexact."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .products import infers_on_cpu
+from .products import Product, infers_on_cpu
 
 # Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
 INPUT_LEVELS, INPUT_ZERO, WEIGHT_LEVELS = 127, 128, 63
+TILE_ROWS = 36  # in a product: more are no faster, and their result would leave the cache
 
 
 class Int8Linear(nn.Linear):
@@ -21,16 +23,15 @@ class Int8Linear(nn.Linear):
         if not infers_on_cpu(input, self.weight):
             self._packed = None
             return super().forward(input)
-        scale = _largest(input)  # a row's own, so that its batch has no say
-        output = _multiply(input / scale, self.packed()).mul_(scale)
-        return output if self.bias is None else output.add_(self.bias)
+        output = input.new_empty(*input.shape[:-1], self.out_features)
+        return self.own_product()(input, output)
 
-    def packed(self) -> Any:
+    def own_product(self) -> Product:
         weight, packed = self.weight, self._packed
         identity = weight.data_ptr(), 0 if weight.is_inference() else weight._version
         if packed is None or packed[0] != identity:
             packed = self._packed = identity, _pack(weight.detach())
-        return packed[1]
+        return partial(_product, packed[1], self.bias)
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._packed = None
@@ -52,6 +53,20 @@ def quantize(module: nn.Module) -> None:
     for layer in module.modules():
         if type(layer) is nn.Linear:
             layer.__class__ = Int8Linear
+
+
+def _product(packed: Any, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+    if len(x) > TILE_ROWS:
+        for rows, part in zip(x.split(TILE_ROWS), out.split(TILE_ROWS), strict=True):
+            _product(packed, bias, rows, part, add)
+        return out
+    scale = _largest(x)  # a row's own, so that its batch has no say
+    scaled = _multiply(x / scale, packed)
+    if add:
+        return (out if bias is None else out.add_(bias)).addcmul_(scaled, scale)
+    if bias is None:
+        return torch.mul(scaled, scale, out=out)
+    return torch.addcmul(bias, scaled, scale, out=out)
 
 
 def _largest(rows: Tensor) -> Tensor:

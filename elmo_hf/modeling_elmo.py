@@ -14,12 +14,12 @@ from transformers.loss.loss_utils import ForSequenceClassificationLoss
 from transformers.modeling_outputs import SequenceClassifierOutput, TokenClassifierOutput
 from transformers.utils import ModelOutput
 
-from .bilm import BiLm, ElmoState
+from .bilm import BiLm, ElmoState, Layer, flatten
 from .configuration_elmo import ElmoConfig
 from .crf import Crf
 from .inputs import standard_forward, word_mask
 from .packing import Packing, leading, pad
-from .products import MIN_WORK
+from .products import LARGE
 from .scalar_mix import ScalarMix
 from .softmax import Softmax, log_uniform
 from .task_encoder import TaskEncoder, pool
@@ -102,7 +102,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
         for parameter in model.parameters():
             # Weights mapped from a file lie at any address, where matrix products round otherwise.
             # The large ones stay there: oneDNN does not mind, and copies would double the memory.
-            small = parameter.numel() < MIN_WORK
+            small = parameter.numel() < LARGE
             if small and parameter.is_cpu and parameter.data_ptr() % ALIGNMENT:
                 parameter.data = parameter.data.clone()
         return loaded
@@ -157,6 +157,13 @@ class ElmoModel(ElmoPreTrainedModel):
         )
 
     def _run_bilm(
+        self, *args: Any, **kwargs: Any
+    ) -> tuple[list[Tensor], Packing, ElmoState | None]:
+        """`_read`, with layers of (flat, hidden_size)."""
+        layers, packing, state = self._read(*args, **kwargs)
+        return [flatten(layers.pop(0)) for _ in range(len(layers))], packing, state
+
+    def _read(
         self,
         char_ids: Tensor | None,
         attention_mask: Tensor | None,
@@ -165,8 +172,8 @@ class ElmoModel(ElmoPreTrainedModel):
         output_state: bool = False,
         dropout: float = 0.0,
         seen: Seen | None = None,
-    ) -> tuple[list[Tensor], Packing, ElmoState | None]:
-        """Check the inputs, and return the flat layers with their layout and the state."""
+    ) -> tuple[list[Layer], Packing, ElmoState | None]:
+        """Check the inputs, and return the layers with their layout and the state."""
         config = self.config
         mask = word_mask(config, char_ids, attention_mask)
         rows = (2, config.num_hidden_layers, len(mask))

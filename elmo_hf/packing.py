@@ -1,6 +1,7 @@
 """The layouts of a batch. Padded: (batch, words). Flat: sentence after sentence, each between its
 two boundaries. Packed: step after step, with a row for each sentence that has not yet ended."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,16 +46,23 @@ class Packing:
 
 
 class Steps(NamedTuple):
-    """The rows of each step. Each continues the same row of the step before, or else its parent."""
+    """The rows of each step. Each continues its parent, or else the same row of the step before."""
 
     sizes: list[int]
-    parents: list[Tensor] | None = None
+    parents: Sequence[Tensor] = ()  # for as many steps as have them
 
     def before(self, time: int, state: Tensor) -> Tensor:
         """The state that the rows of this step start from."""
-        if self.parents is None:
-            return state if state.shape[0] == self.sizes[time] else state[: self.sizes[time]]
-        return state.index_select(0, self.parents[time])
+        if time < len(self.parents):
+            return state.index_select(0, self.parents[time])
+        return state if state.shape[0] == self.sizes[time] else state[: self.sizes[time]]
+
+    def going_on(self, time: int) -> int:
+        return self.sizes[time + 1] if time + 1 < len(self.sizes) else 0
+
+    def last(self, states: Sequence[Tensor]) -> Tensor:
+        """Of the states after each step, that in which each row ends."""
+        return torch.cat([x[self.going_on(time) :] for time, x in enumerate(states)][::-1])
 
 
 def merge_beginnings(words: Tensor, sizes: list[int]) -> tuple[Tensor, Steps, Tensor]:
@@ -66,12 +74,18 @@ def merge_beginnings(words: Tensor, sizes: list[int]) -> tuple[Tensor, Steps, Te
     base, node, total = int(words.max()) + 1, words.new_zeros(sizes[0]), 0
     kept, parents, places = [], [], []
     for step in words.split(sizes):
-        pairs, node = (node[: len(step)] * base + step).unique(return_inverse=True)
+        before = node[: len(step)]
+        pairs, node = (before * base + step).unique(return_inverse=True)
+        if len(pairs) == len(step):  # all have parted, and go on as they are packed
+            parents.append(before)
+            break
         kept.append(pairs % base)
         parents.append(pairs // base)
         places.append(total + node)
         total += len(pairs)
-    return torch.cat(kept), Steps([len(step) for step in kept], parents), torch.cat(places)
+    rest = words[sum(sizes[: len(kept)]) :]
+    steps = Steps([*map(len, kept), *sizes[len(kept) :]], parents)
+    return torch.cat([*kept, rest]), steps, torch.cat([*places, total + torch.arange(len(rest))])
 
 
 def leading(lengths: Tensor, width: int) -> Tensor:

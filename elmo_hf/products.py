@@ -1,25 +1,26 @@
-"""Matrix products for inference on x86, through oneDNN: on AMD, far faster than torch's default.
-
-No copy of a weight outlives a call of the model, so none can go stale.
-"""
+"""Matrix products for inference on a CPU. On x86 the large ones go through oneDNN, which on AMD is
+far faster than torch's default. They read the weights where they lie, so nothing can go stale."""
 
 import os
 import platform
-from collections.abc import Callable
 from functools import cache, partial
-from typing import cast
+from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-MIN_WORK = 2**21  # rows times weights: a smaller product is over before oneDNN has begun
-PACKING_ROWS, PACKING_USES = 4, 4  # from here on, reordering the weights repays its time
+LARGE = 2**21  # weights. With fewer, oneDNN's kernel for each new shape takes too long to build
+FEW_ROWS = 16  # up to here, oneDNN is faster with the weights as its first operand
+TILE_ROWS, TILE_COLUMNS = 32, 2048  # a taller result is made in parts, which stay in the cache
 # oneDNN and torch each keep a kernel for every shape, up to 1,024 of nearly a megabyte, and our
 # shapes follow the text. They read these variables at their first product.
-KERNEL_CACHES, KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "32"
+KERNEL_CACHES, KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "16"
 
-Product = Callable[[Tensor], Tensor]
+
+class Product(Protocol):
+    def __call__(self, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+        """Write `layer(x)` to `out`, or add it."""
 
 
 def infers_on_cpu(x: Tensor, *weights: Tensor) -> bool:
@@ -41,31 +42,57 @@ def is_plain(layer: nn.Module) -> bool:
     return type(layer) is nn.Linear and not is_hooked(layer)
 
 
-def linear(x: Tensor, weight: Tensor) -> Tensor:
-    """`F.linear`"""
-    suits = _suits(x, x.shape[:-1].numel(), weight)
-    return _onednn(x, weight, None) if suits else F.linear(x, weight)
-
-
 def apply(layer: nn.Module, x: Tensor) -> Tensor:
     """`layer(x)`"""
-    return prepared(layer, x, len(x), uses=1)(x)
+    if not (is_plain(layer) and infers_on_cpu(x, *layer.parameters()) and _suits(layer)):
+        return layer(x)
+    linear = cast(nn.Linear, layer)
+    return _onednn(x, linear.weight, linear.bias)
 
 
-def prepared(layer: nn.Module, like: Tensor, rows: int, uses: int) -> Product:
-    """What `layer` computes, ready for so many `uses` on so many `rows` of tensors `like` this."""
-    if not (is_plain(layer) and _suits(like, rows, *layer.parameters())):
-        return layer
-    weight = layer.get_parameter("weight").detach()
-    if rows >= PACKING_ROWS and uses >= PACKING_USES:
-        weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
-    return partial(_onednn, weight=weight, bias=cast(nn.Linear, layer).bias)
+def prepared(layer: nn.Module) -> Product:
+    """What `layer` computes, for work that `infers_on_cpu`."""
+    if own := getattr(layer, "own_product", None):  # as an int8 layer has
+        return own()
+    linear = cast(nn.Linear, layer)
+    if not is_plain(layer) or type(linear.weight) is not nn.Parameter:
+        return partial(_called, layer)
+    if _suits(layer):
+        return partial(_tiled, linear.weight, linear.bias)
+    return partial(_default, linear.weight.T, linear.bias)
 
 
-def _suits(x: Tensor, rows: int, weight: Tensor, *others: Tensor) -> bool:
-    large = rows * weight.numel() >= MIN_WORK and type(weight) in (Tensor, nn.Parameter)
-    wanted = large and bool(torch.backends.mkldnn.enabled)
-    return wanted and infers_on_cpu(x, weight, *others) and _has_onednn()
+def _suits(layer: nn.Module) -> bool:
+    large = type(layer.weight) is nn.Parameter and layer.weight.numel() >= LARGE
+    return large and bool(torch.backends.mkldnn.enabled) and _has_onednn()
+
+
+def _store(result: Tensor, out: Tensor, add: bool) -> Tensor:
+    return out.add_(result) if add else out.copy_(result)
+
+
+def _called(layer: nn.Module, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+    return _store(layer(x), out, add)
+
+
+def _default(
+    columns: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
+) -> Tensor:
+    out.addmm_(x, columns, beta=int(add))
+    return out if bias is None else out.add_(bias)
+
+
+def _tiled(
+    weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
+) -> Tensor:
+    if bias is None and 1 < len(x) <= FEW_ROWS:
+        return _store(_onednn(weight, x, None).T, out, add)
+    if len(x) <= TILE_ROWS:
+        return _store(_onednn(x, weight, bias), out, add)
+    for start in range(0, len(weight), TILE_COLUMNS):
+        tile = slice(start, start + TILE_COLUMNS)
+        _store(_onednn(x, weight[tile], bias if bias is None else bias[tile]), out[:, tile], add)
+    return out
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -74,14 +101,13 @@ def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 @cache
 def _has_onednn() -> bool:
-    """The operators are private to torch, so they are tried before they are trusted."""
+    """The operator is private to torch, so it is tried before it is trusted."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
     for name in KERNEL_CACHES:
         os.environ.setdefault(name, KERNELS_KEPT)
     x = torch.arange(16, dtype=torch.float32, device="cpu").view(4, 4)
     try:
-        packed = torch.ops.mkldnn._reorder_linear_weight(x, 4)
-        return all(_onednn(x, y, x[0]).equal(F.linear(x, x, x[0])) for y in (x, packed))
+        return _onednn(x, x, x[0]).equal(F.linear(x, x, x[0]))
     except (AttributeError, RuntimeError, TypeError):
         return False

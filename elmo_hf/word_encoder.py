@@ -1,13 +1,17 @@
 """The character CNN, and in some models a word table: a vector for each word by itself."""
 
+import math
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from .configuration_elmo import ElmoConfig
-from .products import apply, linear
+from .products import apply
+from .threads import Map
 
-WORDS_AT_ONCE = 512  # 4 MiB of filters at the original size
-GROUP_SIZE = 128  # words of similar length that are convolved together
+WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
+GROUP_SIZE = 32  # words of similar length that are convolved together
 
 Seen = dict[bytes, Tensor]  # vectors by spelling, for work during which the weights cannot change
 
@@ -19,8 +23,9 @@ class Highway(nn.Module):
         self.transform = nn.Linear(size, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = apply(self.gate, x).sigmoid()
-        return gate * apply(self.transform, x).relu() + (1 - gate) * x
+        """gate * transform + (1 - gate) * x"""
+        change = apply(self.transform, x).relu() - x
+        return x.addcmul(apply(self.gate, x).sigmoid(), change)
 
 
 class WordEncoder(nn.Module):
@@ -41,18 +46,21 @@ class WordEncoder(nn.Module):
         projects = config.always_project or size != config.projection_size
         self.projection = nn.Linear(size, config.projection_size) if projects else nn.Identity()
 
-    def forward(self, ids: Tensor, seen: Seen | None = None) -> Tensor:
+    def forward(self, ids: Tensor, seen: Seen | None = None, spread: Map = map) -> Tensor:
         """(words, characters) -> (words, projection_size)
 
-        With a word table, a first column holds each word's row in it.
+        With a word table, a first column holds each word's row in it. `spread` gets one part of
+        the words, or an even number.
         """
         if seen is not None:
             keys = [row.tobytes() for row in ids.int().cpu().numpy()]
             if new := [index for index, key in enumerate(keys) if key not in seen]:
-                seen.update(zip((keys[index] for index in new), self(ids[new]), strict=True))
+                vectors = self(ids[new], spread=spread)
+                seen.update(zip((keys[index] for index in new), vectors, strict=True))
             return torch.stack([seen[key] for key in keys])
         order = _lengths(ids).argsort()
-        parts = [self.encode(ids[part]) for part in order.split(WORDS_AT_ONCE)]
+        count = 2 * math.ceil(len(ids) / (2 * WORDS_AT_ONCE)) if len(ids) > WORDS_AT_ONCE else 1
+        parts = list(spread(self.encode, ids[order].chunk(count)))
         return torch.cat(parts).index_select(0, order.argsort())
 
     def encode(self, ids: Tensor) -> Tensor:
@@ -77,7 +85,7 @@ class WordEncoder(nn.Module):
             width = weight.shape[-1]
             # Windows of nothing but fill are all alike, so the first stands for the rest, exactly.
             windows = characters[:, : length + width].unfold(1, width, 1).flatten(2)
-            maxima.append(linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
+            maxima.append(F.linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
         return torch.cat(maxima, dim=1)
 
 

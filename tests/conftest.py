@@ -36,3 +36,11 @@ def cli(capsys):
         return capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def two_threads():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(threads)

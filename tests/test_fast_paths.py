@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from elmo_hf import ElmoModel, bilm, lstm, products
+from elmo_hf import ElmoModel, bilm, buffers, input_gates, lstm, products, word_encoder
 from elmo_hf.packing import distinct_rows, merge_beginnings
 
 MODEL = random_model(ElmoModel, cell_clip=0.6, projection_clip=0.4)
@@ -21,10 +21,16 @@ ALIKE = st.lists(
 
 
 @pytest.fixture(autouse=True, scope="module")
-def small_products_count_as_large():
+def small_work_counts_as_large(two_threads):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(products, "MIN_WORK", 1)
-        patch.setattr(lstm, "GATES_AT_ONCE", 2 * 48)
+        for module, limits in {
+            products: {"LARGE": 1, "FEW_ROWS": 2, "TILE_ROWS": 3, "TILE_COLUMNS": 20},
+            input_gates: {"HEIGHT": 3, "REUSE_SIZE": 1},
+            word_encoder: {"WORDS_AT_ONCE": 2},
+            buffers: {"MAPPED_BYTES": 200},
+        }.items():
+            for name, limit in limits.items():
+                patch.setattr(module, name, limit)
         yield
 
 
@@ -53,9 +59,10 @@ def test_the_comparison_is_between_different_paths(monkeypatch):
         function = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *x, **y: seen.add(name) or function(*x, **y))
 
-    expected = {"step_in_place", "merge_beginnings"}
+    expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
     expected |= {"_onednn"} if products._has_onednn() else set()
-    watch(lstm, "step_in_place"), watch(bilm, "merge_beginnings"), watch(products, "_onednn")
+    watch(lstm, "run_in_place"), watch(products, "_onednn")
+    watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen
     fast(MODEL, SENTENCES)
@@ -92,6 +99,30 @@ def test_a_hook_on_a_linear_layer_has_its_say():
     model = copy.deepcopy(MODEL)
     model.bilm.forward_layers[0].projection.register_forward_hook(lambda *x: 0 * x[2] + 0.125)
     assert (fast(model, [["a", "b"]]).hidden_states[1][..., :6] == 0.125).all()
+
+
+def test_a_hook_on_a_layer_keeps_what_it_saw():
+    model, seen = copy.deepcopy(MODEL), []
+    top = model.bilm.forward_layers[1]
+    top.register_forward_hook(lambda *x: seen.extend([x[2][0], x[2][0].clone()]))
+    fast(model, SENTENCES)
+    assert seen[0].equal(seen[1])
+
+
+def test_a_given_state_is_left_alone():
+    state = fast(MODEL, SENTENCES, output_state=True).state
+    before = copy.deepcopy(state)
+    fast(MODEL, SENTENCES, state=state)
+    assert_close(state, before, atol=0, rtol=0)
+
+
+def test_a_frozen_bilm_feeds_a_mix_that_learns():
+    model, mixes = copy.deepcopy(MODEL), []
+    for frozen in True, False:
+        model.bilm.requires_grad_(not frozen)
+        loss = model(**encode(SENTENCES)).last_hidden_state.square().sum()
+        mixes.append(torch.autograd.grad(loss, model.scalar_mix.weights))
+    assert_close(*mixes, atol=1e-4, rtol=1e-4)
 
 
 def test_threads_share_one_model():

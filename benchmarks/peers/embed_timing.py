@@ -1,10 +1,9 @@
-"""Time one of the old tools, and print the figures as JSON.
+"""One of the old tools. For each line of JSON, it embeds those batches and prints the seconds.
 
-Runs on Python 3.7 or 3.8: embed_timing.py TOOL FOLDER THREADS BATCH_SIZE...
+Runs on Python 3.7 or 3.8: embed_timing.py TOOL FOLDER THREADS LARGEST_BATCH
 """
 
 import json
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -12,16 +11,16 @@ from pathlib import Path
 import numpy as np
 
 tool, folder = sys.argv[1], Path(sys.argv[2])
-threads, *batch_sizes = map(int, sys.argv[3:])
+threads, largest = map(int, sys.argv[3:])
 files = str(folder / "options.json"), str(folder / "weights.hdf5")
-work = json.loads((folder / "work.json").read_text())
+sys.stdout = sys.stderr  # bilm-tf talks
 
 if tool == "bilm-tf":
     import tensorflow as tf
     from bilm import Batcher, BidirectionalLanguageModel
 
     ids, batcher = tf.placeholder("int32", (None, None, 50)), Batcher(str(folder / "vocab.txt"), 50)
-    layers = BidirectionalLanguageModel(*files, max_batch_size=max(batch_sizes))(ids)
+    layers = BidirectionalLanguageModel(*files, max_batch_size=largest)(ids)
     session = tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=threads))
     session.run(tf.global_variables_initializer())
 
@@ -39,19 +38,12 @@ else:
         return np.stack([x[0, 1:-1].numpy() for x in model(batch_to_ids(batch))["activations"]])
 
 
-def seconds(batches):
+for number, line in enumerate(sys.stdin):
+    batches = json.loads(line)
     began = time.perf_counter()
     for batch in batches:
-        embed(batch)
-    return time.perf_counter() - began
-
-
-def split(sentences, size):
-    return [sentences[start : start + size] for start in range(0, len(sentences), size)]
-
-
-np.save(str(folder / f"{tool}.npy"), embed(work["single"][:1]))  # the first call has a zero state
-one = statistics.median(seconds([[words]]) for words in work["single"])
-ordered = sorted(work["bulk"], key=len)
-bulk = {size: sum(map(len, ordered)) / seconds(split(ordered, size)) for size in batch_sizes}
-print(json.dumps({"bulk": max(bulk.values()), "one": one, "batch": max(bulk, key=bulk.get)}))
+        vectors = embed(batch)
+    seconds = time.perf_counter() - began
+    if number == 0:  # only the first call has a zero state
+        np.save(str(folder / f"{tool}.npy"), vectors)
+    print(seconds, file=sys.__stdout__, flush=True)

@@ -3,21 +3,27 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..batching import Sentence, batches, encode, split_words, windows
+from ..bilm import Part, flatten
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
 from ..word_encoder import Seen
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
+COPIED_WORDS = 512  # at a time
 LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
+
+Arrays = list[tuple[np.ndarray, np.ndarray]]  # a `Layer` in NumPy
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,32 +82,37 @@ class Embedder:
         seen: Seen = {}
         for indices in batches(window):
             batch = [window[index] for index in indices]
-            yield from zip(indices, self._embed_batch(batch, layers, pooling, seen), strict=True)
+            found, begins = self._read_batch(batch, layers, seen)
+            for index, words, begin in zip(indices, batch, begins, strict=True):
+                # The last sentence lets go of each layer in turn, so a long one is not held twice.
+                array = _gather(found if index == indices[-1] else found.copy(), begin, len(words))
+                yield (
+                    index,
+                    Embedding(words, _pool(array if layers == "all" else array[0], pooling)),
+                )
 
     @torch.inference_mode()
-    def _embed_batch(
-        self, batch: list[list[str]], which: str, pooling: str | None, seen: Seen
-    ) -> list[Embedding]:
-        """From the flat layers: padding them, as `forward` does, would take thrice the memory."""
+    def _read_batch(
+        self, batch: list[list[str]], which: str, seen: Seen
+    ) -> tuple[list[Arrays], list[int]]:
+        """The layers and where each sentence begins, without the padded copies of `forward`."""
         inputs = encode(self.tokenizer, batch).to(self.model.device)
         ids = inputs["char_ids"], None, inputs.get("vocab_ids")
-        layers, packing, _ = self.model._run_bilm(*ids, seen=seen)
-        if which == "mix":
-            layers = [self.model.scalar_mix(layers, packing.lengths)]
+        layers, packing, _ = self.model._read(*ids, seen=seen)
+        if which == "top":
+            del layers[:-1]
         elif which != "all":
-            layers = [layers[-1] if which == "top" else sum(layers[1:], layers[0]) / len(layers)]
-
-        # Each sentence has an array of its own, so that it does not keep its batch in memory.
-        count, width = len(layers), layers[0].shape[1]
-        arrays = [np.empty((count, len(words), width), dtype=np.float32) for words in batch]
-        for depth in range(count):
-            layer = layers.pop(0).float().cpu().numpy()
-            for array, begin in zip(arrays, packing.begins.tolist(), strict=True):
-                array[depth] = layer[begin + 1 : begin + 1 + array.shape[1]]
-        return [
-            Embedding(words, _pool(array if which == "all" else array[0], pooling))
-            for words, array in zip(batch, arrays, strict=True)
+            count = len(layers)
+            flat = (flatten(layers.pop()) for _ in range(count))
+            if which == "mix":
+                joined = self.model.scalar_mix([*flat][::-1], packing.lengths)
+            else:
+                joined = reduce(Tensor.add_, flat).div_(count)
+            layers = [(Part(joined, torch.arange(packing.size)),)]
+        arrays = [
+            [(x.float().cpu().numpy(), y.cpu().numpy()) for x, y in parts] for parts in layers
         ]
+        return arrays, packing.begins.tolist()
 
 
 def load(
@@ -112,6 +123,19 @@ def load(
     `precision` is "fp32", "int8" (faster on a CPU), "fp16" or "bf16" (faster on a GPU).
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
+
+
+def _gather(layers: list[Arrays], begin: int, length: int) -> np.ndarray:
+    """(layers, words, width) from the flat positions after `begin`. It empties `layers`."""
+    size = layers[0][0][0].shape[1]
+    array = np.empty((len(layers), length, len(layers[0]) * size), dtype=np.float32)
+    while layers:
+        for number, (table, rows) in enumerate(layers.pop()):
+            own = rows[begin + 1 : begin + 1 + length]
+            part = array[len(layers), :, number * size : (number + 1) * size]
+            for start in range(0, length, COPIED_WORDS):
+                part[start : start + COPIED_WORDS] = table[own[start : start + COPIED_WORDS]]
+    return array
 
 
 def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files.hdf5 import write_datasets
 from .embedder import Embedding
 
 SAFETENSORS_HEADER_BYTES = 100_000_000  # its readers refuse more
 
 
 def write_hdf5(path: Path, embeddings: Iterable[Embedding]) -> None:
+    from ..files.hdf5 import write_datasets  # only now, when the model's buffers have made room
+
     datasets = (
         (str(line), embedding.vectors, {"words": json.dumps(embedding.words, ensure_ascii=False)})
         for line, embedding in enumerate(embeddings)
