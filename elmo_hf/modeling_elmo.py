@@ -101,7 +101,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
         model._freeze()  # loading replaces the parameters, and `requires_grad` with them
         for parameter in model.parameters():
             # Weights mapped from a file lie at any address, where matrix products round otherwise.
-            # The large ones stay there: oneDNN does not mind, and copies would double the memory.
+            # The large ones stay there, since copies would double the memory.
             small = parameter.numel() < LARGE
             if small and parameter.is_cpu and parameter.data_ptr() % ALIGNMENT:
                 parameter.data = parameter.data.clone()

@@ -1,6 +1,7 @@
 """Matrix products for inference on a CPU. On x86 the large ones go through oneDNN, which on AMD is
 far faster than torch's default. They read the weights where they lie, so nothing can go stale."""
 
+import math
 import os
 import platform
 from functools import cache, partial
@@ -11,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 LARGE = 2**21  # weights. With fewer, oneDNN's kernel for each new shape takes too long to build
-FEW_ROWS = 16  # up to here, oneDNN is faster with the weights as its first operand
-TILE_ROWS, TILE_COLUMNS = 32, 2048  # a taller result is made in parts, which stay in the cache
+FEW_ROWS = 32  # up to here, oneDNN is faster with the weights as its first operand
+TILE_COLUMNS = 2048  # a taller result is made in parts, which stay in the cache
 # oneDNN and torch each keep a kernel for every shape, up to 1,024 of nearly a megabyte, and our
 # shapes follow the text. They read these variables at their first product.
 KERNEL_CACHES, KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "16"
@@ -58,7 +59,7 @@ def prepared(layer: nn.Module) -> Product:
     if not is_plain(layer) or type(linear.weight) is not nn.Parameter:
         return partial(_called, layer)
     if _suits(layer):
-        return partial(_tiled, linear.weight, linear.bias)
+        return partial(_large, linear.weight, linear.bias)
     return partial(_default, linear.weight.T, linear.bias)
 
 
@@ -82,17 +83,22 @@ def _default(
     return out if bias is None else out.add_(bias)
 
 
-def _tiled(
+def _large(
     weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
 ) -> Tensor:
-    if bias is None and 1 < len(x) <= FEW_ROWS:
-        return _store(_onednn(weight, x, None).T, out, add)
-    if len(x) <= TILE_ROWS:
-        return _store(_onednn(x, weight, bias), out, add)
-    for start in range(0, len(weight), TILE_COLUMNS):
-        tile = slice(start, start + TILE_COLUMNS)
-        _store(_onednn(x, weight[tile], bias if bias is None else bias[tile]), out[:, tile], add)
-    return out
+    if len(x) > FEW_ROWS:
+        for start in range(0, len(weight), TILE_COLUMNS):
+            tile = slice(start, start + TILE_COLUMNS)
+            part = _onednn(x, weight[tile], bias if bias is None else bias[tile])
+            _store(part, out[:, tile], add)
+        return out
+    if len(x) == 1 and (threads := math.gcd(len(weight), torch.get_num_threads())) > 1:
+        # Memory sets the pace, and this is the cheapest call that has every thread read a share.
+        shares = weight.reshape(threads, -1, weight.shape[1])
+        out.view(threads, -1, 1).baddbmm_(shares, x.T.expand(threads, -1, 1), beta=int(add))
+    else:
+        _store(_onednn(weight, x, None).T, out, add)
+    return out if bias is None else out.add_(bias)
 
 
 def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -11,7 +11,7 @@ from .products import apply
 from .threads import Map
 
 WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
-GROUP_SIZE = 32  # words of similar length that are convolved together
+GROUP_SIZE = 64  # words of similar length that are convolved together
 
 Seen = dict[bytes, Tensor]  # vectors by spelling, for work during which the weights cannot change
 

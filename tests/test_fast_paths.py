@@ -24,8 +24,8 @@ ALIKE = st.lists(
 def small_work_counts_as_large(two_threads):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "FEW_ROWS": 2, "TILE_ROWS": 3, "TILE_COLUMNS": 20},
-            input_gates: {"HEIGHT": 3, "REUSE_SIZE": 1},
+            products: {"LARGE": 1, "FEW_ROWS": 2, "TILE_COLUMNS": 20},
+            input_gates: {"MAX_HEIGHT": 3},
             word_encoder: {"WORDS_AT_ONCE": 2},
             buffers: {"MAPPED_BYTES": 200},
         }.items():

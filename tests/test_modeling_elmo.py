@@ -116,7 +116,7 @@ def test_more_words_than_one_group_are_encoded_alike():
 
 def test_the_size_of_a_block_of_steps_changes_nothing(monkeypatch):
     expected = MODEL(**encode(SENTENCES)).last_hidden_state
-    monkeypatch.setattr("elmo_hf.input_gates.HEIGHT", 9)
+    monkeypatch.setattr("elmo_hf.input_gates.MAX_HEIGHT", 9)
     assert_close(MODEL(**encode(SENTENCES)).last_hidden_state, expected)
 
 
