@@ -1,19 +1,26 @@
-"""Large working tensors for inference on a CPU."""
+"""Large working tensors for inference on a CPU, kept apart from malloc: it would hold on to their
+memory, full of holes, at twice their size."""
 
+import ctypes
 import mmap
+import platform
+import sys
 from contextlib import suppress
 
 import torch
 from torch import Tensor
 
-MAPPED_BYTES = 2**21
+MAPPED_BYTES, TRIMMING_BYTES = 2**21, 2**24
 
 
 def buffer(rows: int, width: int) -> Tensor:
-    """`torch.empty`, in memory that the system gets back. malloc would keep it, full of holes."""
-    if 4 * rows * width < MAPPED_BYTES:
+    """`torch.empty`, in memory that the system gets back."""
+    size = 4 * rows * width
+    if size < MAPPED_BYTES:
         return torch.empty(rows, width, dtype=torch.float32, device="cpu")
-    memory = mmap.mmap(-1, 4 * rows * width, access=mmap.ACCESS_COPY)
+    if size > TRIMMING_BYTES and sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # what earlier work has freed makes room
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     if advice := getattr(mmap, "MADV_HUGEPAGE", None):  # far fewer page faults
         with suppress(OSError):
             memory.madvise(advice)
