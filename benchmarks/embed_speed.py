@@ -18,13 +18,15 @@ import numpy as np
 import onnxruntime
 import torch
 from environments import add_interpreters, serving_peer
+from torch.utils.mkldnn import to_mkldnn
 from workload import sample_sentences, seeded_model
 
 import elmo_hf
 from elmo_hf.batching import encode
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
-from elmo_hf.products import apply
+from elmo_hf.products import prepared
+from elmo_hf.threads import map_on_halves
 
 SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
 FORWARD_BATCH, ONNX_BATCH = 128, 64
@@ -71,14 +73,20 @@ def our_timers(model: Path) -> dict[str, Timer]:
 
 @torch.no_grad()
 def product_rate() -> float:
-    """Operations a second over 256 or 512 rows by (1024, 16384), whichever way is fastest."""
-    layer, rates = torch.nn.Linear(1024, 16384), []
-    for x in torch.randn(256, 1024), torch.randn(512, 1024):
-        for way in layer, partial(apply, layer):
-            rates.append(
-                2 * len(x) * layer.weight.numel() / median(seconds(way, x) for _ in range(9))
-            )
-    return max(rates)
+    """Operations a second on (512, 1024) by (1024, 16384): by torch, oneDNN or us, at the best."""
+    layer, x, out = torch.nn.Linear(1024, 16384), torch.randn(512, 1024), torch.zeros(512, 16400)
+    halves = list(zip(x.chunk(2), out[:, :16384].chunk(2), strict=True))
+    ways = [
+        partial(layer, x),
+        partial(to_mkldnn(layer), x),
+        partial(map_on_halves, lambda half: prepared(layer)(*half), halves),
+    ]
+    return (
+        2
+        * len(x)
+        * layer.weight.numel()
+        / min(median(seconds(way) for _ in range(7)) for way in ways)
+    )
 
 
 def least_operations(model: elmo_hf.ElmoModel, sentences: Sentences) -> float:

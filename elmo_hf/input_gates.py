@@ -10,6 +10,7 @@ from .products import Product, prepared
 
 GATES_AT_ONCE = 3 * 2**20  # 12 MiB: 192 rows at the original size
 MAX_HEIGHT = 384  # rows in a product, which more make no faster
+PADDING = 16  # between rows: a power of two apart, they would compete for the same cache lines
 
 Blocks = list[tuple[Tensor, list[int]]]  # the rows of a run of steps, and how many each step has
 
@@ -29,7 +30,9 @@ def gates_in_place(
     project, height, width = prepared(layer), _height(layer), layer.out_features
     if len(index) <= height or len(index.unique()) == len(index):
         blocks = _blocks(index, sizes, height)
-        yield from _ahead(project, table, blocks, buffer(_tallest(blocks), width))
+        yield from _ahead(
+            project, table, blocks, buffer(_tallest(blocks), width + PADDING)[:, :width]
+        )
         return
 
     # The gates of the commonest words are computed once, and those of the rest as they come.
@@ -40,11 +43,12 @@ def gates_in_place(
     blocks = _blocks(index[rare], [int(step.sum()) for step in rare.split(sizes)], height)
     places[rare] = len(common) + torch.cat([torch.arange(len(rows)) for rows, _ in blocks])
 
-    held, gates = buffer(len(common) + _tallest(blocks), width), buffer(max(sizes), width)
-    project(table.index_select(0, common), held[: len(common)])
-    refills = _ahead(project, table, blocks, held[len(common) :])
+    held = buffer(len(common) + _tallest(blocks), width + PADDING)
+    gates = buffer(max(sizes), width + PADDING)
+    project(table.index_select(0, common), held[: len(common), :width])
+    refills = _ahead(project, table, blocks, held[len(common) :, :width])
     for step, _ in zip(places.split(sizes), refills, strict=True):
-        yield torch.index_select(held, 0, step, out=gates[: len(step)])
+        yield torch.index_select(held, 0, step, out=gates[: len(step)])[:, :width]
 
 
 def _ahead(project: Product, table: Tensor, blocks: Blocks, held: Tensor) -> Iterator[Tensor]:

@@ -1,22 +1,15 @@
-"""Matrix products for inference on a CPU. On x86 the large ones go through oneDNN, which on AMD is
-far faster than torch's default. They read the weights where they lie, so nothing can go stale."""
+"""Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
+stale. Large ones are cut into tiles that stay in the cache: whole, MKL is slow at them on AMD."""
 
-import math
-import os
-import platform
-from functools import cache, partial
+from functools import partial
 from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-LARGE = 2**21  # weights. With fewer, oneDNN's kernel for each new shape takes too long to build
-FEW_ROWS = 32  # up to here, oneDNN is faster with the weights as its first operand
-TILE_COLUMNS = 2048  # a taller result is made in parts, which stay in the cache
-# oneDNN and torch each keep a kernel for every shape, up to 1,024 of nearly a megabyte, and our
-# shapes follow the text. They read these variables at their first product.
-KERNEL_CACHES, KERNELS_KEPT = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"), "16"
+LARGE = 2**21  # weights
+FEW_ROWS, SOME_ROWS = 8, 32
+NARROW, WIDE = 64, 512  # the columns of a tile, for up to some rows and for more
 
 
 class Product(Protocol):
@@ -45,27 +38,32 @@ def is_plain(layer: nn.Module) -> bool:
 
 def apply(layer: nn.Module, x: Tensor) -> Tensor:
     """`layer(x)`"""
-    if not (is_plain(layer) and infers_on_cpu(x, *layer.parameters()) and _suits(layer)):
+    if not (_is_large(layer) and infers_on_cpu(x, *layer.parameters())):
         return layer(x)
-    linear = cast(nn.Linear, layer)
-    return _onednn(x, linear.weight, linear.bias)
+    return prepared(layer)(x, x.new_empty(len(x), cast(nn.Linear, layer).out_features))
 
 
 def prepared(layer: nn.Module) -> Product:
     """What `layer` computes, for work that `infers_on_cpu`."""
     if own := getattr(layer, "own_product", None):  # as an int8 layer has
         return own()
-    linear = cast(nn.Linear, layer)
-    if not is_plain(layer) or type(linear.weight) is not nn.Parameter:
+    if not _is_readable(layer):
         return partial(_called, layer)
-    if _suits(layer):
-        return partial(_large, linear.weight, linear.bias)
-    return partial(_default, linear.weight.T, linear.bias)
+    linear = cast(nn.Linear, layer)
+    if _is_large(layer):
+        return partial(_tiled, linear.weight, linear.bias)
+    return partial(_whole, linear.weight.T, linear.bias)
 
 
-def _suits(layer: nn.Module) -> bool:
-    large = type(layer.weight) is nn.Parameter and layer.weight.numel() >= LARGE
-    return large and bool(torch.backends.mkldnn.enabled) and _has_onednn()
+def _is_readable(layer: nn.Module) -> bool:
+    return is_plain(layer) and type(layer.weight) is nn.Parameter  # and no quantized kind
+
+
+def _is_large(layer: nn.Module) -> bool:
+    if not (_is_readable(layer) and torch.backends.mkl.is_available()):
+        return False
+    weight = cast(Tensor, layer.weight)
+    return weight.numel() >= LARGE and len(weight) % NARROW == 0 and weight.is_contiguous()
 
 
 def _store(result: Tensor, out: Tensor, add: bool) -> Tensor:
@@ -76,44 +74,23 @@ def _called(layer: nn.Module, x: Tensor, out: Tensor, add: bool = False) -> Tens
     return _store(layer(x), out, add)
 
 
-def _default(
+def _whole(
     columns: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
 ) -> Tensor:
     out.addmm_(x, columns, beta=int(add))
     return out if bias is None else out.add_(bias)
 
 
-def _large(
+def _tiled(
     weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
 ) -> Tensor:
-    if len(x) > FEW_ROWS:
-        for start in range(0, len(weight), TILE_COLUMNS):
-            tile = slice(start, start + TILE_COLUMNS)
-            part = _onednn(x, weight[tile], bias if bias is None else bias[tile])
-            _store(part, out[:, tile], add)
-        return out
-    if len(x) == 1 and (threads := math.gcd(len(weight), torch.get_num_threads())) > 1:
-        # Memory sets the pace, and this is the cheapest call that has every thread read a share.
-        shares = weight.reshape(threads, -1, weight.shape[1])
-        out.view(threads, -1, 1).baddbmm_(shares, x.T.expand(threads, -1, 1), beta=int(add))
-    else:
-        _store(_onednn(weight, x, None).T, out, add)
+    if len(x) > SOME_ROWS:
+        width = WIDE * torch.get_num_threads()
+        for part, columns in zip(out.split(width, 1), weight.T.split(width, 1), strict=True):
+            part.addmm_(x, columns, beta=int(add))
+    else:  # memory sets the pace, and in a batch of products each thread reads tiles of its own
+        tiles = weight.view(-1, NARROW, weight.shape[1])
+        rows = x.expand(len(tiles), -1, -1)
+        parts = tiles.bmm(rows.mT).mT if len(x) <= FEW_ROWS else rows.bmm(tiles.mT)
+        _store(parts.transpose(0, 1), out.unflatten(1, (-1, NARROW)), add)
     return out if bias is None else out.add_(bias)
-
-
-def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
-
-
-@cache
-def _has_onednn() -> bool:
-    """The operator is private to torch, so it is tried before it is trusted."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return False
-    for name in KERNEL_CACHES:
-        os.environ.setdefault(name, KERNELS_KEPT)
-    x = torch.arange(16, dtype=torch.float32, device="cpu").view(4, 4)
-    try:
-        return _onednn(x, x, x[0]).equal(F.linear(x, x, x[0]))
-    except (AttributeError, RuntimeError, TypeError):
-        return False

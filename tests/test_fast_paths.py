@@ -24,7 +24,7 @@ ALIKE = st.lists(
 def small_work_counts_as_large(two_threads):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "FEW_ROWS": 2, "TILE_COLUMNS": 20},
+            products: {"LARGE": 1, "FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20},
             input_gates: {"MAX_HEIGHT": 3},
             word_encoder: {"WORDS_AT_ONCE": 2},
             buffers: {"MAPPED_BYTES": 200},
@@ -60,8 +60,8 @@ def test_the_comparison_is_between_different_paths(monkeypatch):
         monkeypatch.setattr(module, name, lambda *x, **y: seen.add(name) or function(*x, **y))
 
     expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
-    expected |= {"_onednn"} if products._has_onednn() else set()
-    watch(lstm, "run_in_place"), watch(products, "_onednn")
+    expected |= {"_tiled"} if torch.backends.mkl.is_available() else set()
+    watch(lstm, "run_in_place"), watch(products, "_tiled")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen
@@ -80,9 +80,9 @@ def test_so_it_does_for_other_architectures(options):
 
 def test_other_processors_get_the_default_product(monkeypatch):
     expected = fast(MODEL, SENTENCES)
-    monkeypatch.setattr("platform.machine", lambda: "arm64")
-    monkeypatch.setattr(products, "_has_onednn", products._has_onednn.__wrapped__)
-    monkeypatch.setattr(products, "_onednn", None)
+    monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.openmp, "is_available", lambda: False)
+    monkeypatch.setattr(products, "_tiled", None)
     assert_close(fast(MODEL, SENTENCES), expected)
 
 
