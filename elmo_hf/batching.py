@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
+import torch
+from torch import Tensor
 from transformers import BatchEncoding
 
+from .packing import leading
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
@@ -53,6 +56,20 @@ def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = Fals
         return_tensors="pt",
         return_labels=labels,
     )
+
+
+def spell(tokenizer: ElmoTokenizer, batch: list[list[str]]) -> dict[str, Tensor]:
+    """What the biLM reads of `encode`'s result. This is faster: it encodes each word once."""
+    rows: dict[str, int] = {}
+    index = [rows.setdefault(word, len(rows)) for words in batch for word in words]
+    lengths = torch.tensor([len(words) for words in batch])
+    mask, ids = leading(lengths, int(lengths.max())), {}
+    for key, [table] in encode(tokenizer, [list(rows)]).items():
+        if key in ("char_ids", "vocab_ids"):
+            ids[key] = table.new_zeros(mask.shape + table.shape[1:]).index_put_(
+                (mask,), table[index]
+            )
+    return ids
 
 
 def map_batches(

@@ -16,18 +16,18 @@ Blocks = list[tuple[Tensor, list[int]]]  # the rows of a run of steps, and how m
 
 
 def gates_by_step(
-    layer: nn.Linear, table: Tensor, index: Tensor, sizes: list[int]
+    layer: nn.Module, width: int, table: Tensor, index: Tensor, sizes: list[int]
 ) -> Iterator[Tensor]:
-    """`layer(table[index]).split(sizes)`"""
-    for rows, counts in _blocks(index, sizes, _height(layer)):
+    """`layer(table[index]).split(sizes)`, for a layer with `width` outputs."""
+    for rows, counts in _blocks(index, sizes, _height(width)):
         yield from layer(table.index_select(0, rows)).split(counts)
 
 
 def gates_in_place(
-    layer: nn.Linear, table: Tensor, index: Tensor, sizes: list[int]
+    layer: nn.Module, width: int, table: Tensor, index: Tensor, sizes: list[int]
 ) -> Iterator[Tensor]:
     """The same for CPU inference. A step's gates may be changed, and last until the next step."""
-    project, height, width = prepared(layer), _height(layer), layer.out_features
+    project, height = prepared(layer), _height(width)
     if len(index) <= height or len(index.unique()) == len(index):
         blocks = _blocks(index, sizes, height)
         yield from _ahead(
@@ -58,8 +58,8 @@ def _ahead(project: Product, table: Tensor, blocks: Blocks, held: Tensor) -> Ite
         yield from held[: len(rows)].split(counts)
 
 
-def _height(layer: nn.Linear) -> int:
-    return max(1, min(MAX_HEIGHT, GATES_AT_ONCE // layer.out_features))
+def _height(width: int) -> int:
+    return max(1, min(MAX_HEIGHT, GATES_AT_ONCE // width))
 
 
 def _tallest(blocks: Blocks) -> int:

@@ -23,8 +23,9 @@ class Int8Linear(nn.Linear):
         if not infers_on_cpu(input, self.weight):
             self._packed = None
             return super().forward(input)
-        output = input.new_empty(*input.shape[:-1], self.out_features)
-        return self.own_product()(input, output)
+        rows = input.reshape(-1, self.in_features)
+        output = self.own_product()(rows, rows.new_empty(len(rows), self.out_features))
+        return output.view(*input.shape[:-1], self.out_features)
 
     def own_product(self) -> Product:
         weight, packed = self.weight, self._packed

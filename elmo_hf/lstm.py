@@ -54,14 +54,15 @@ class Lstm(GradientCheckpointingLayer):
             return TrainingRecurrence.apply(gates, inverse, *weights, sizes, *clips), None
 
         hidden, cell = state or (table.new_zeros(sizes[0], n) for n in (self.size, self.cell_size))
+        inputs = self.input, 4 * self.cell_size, table, index, sizes
         if self.infers_on_cpu(table, hidden, cell):
             products = prepared(self.recurrent), prepared(self.projection)
-            input_gates = gates_in_place(self.input, table, index, sizes)
+            input_gates = gates_in_place(*inputs)
             outputs, cell = run_in_place(*products, *clips, input_gates, steps, hidden, cell)
             return outputs, state and (steps.last(outputs.split(sizes)), cell)
 
         hiddens, cells = [], []
-        for time, gates in enumerate(gates_by_step(self.input, table, index, sizes)):
+        for time, gates in enumerate(gates_by_step(*inputs)):
             hidden, cell = self.step(gates, steps.before(time, hidden), steps.before(time, cell))
             hiddens.append(hidden)
             if state is not None:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..batching import Sentence, batches, encode, split_words, windows
+from ..batching import Sentence, batches, spell, split_words, windows
 from ..bilm import Part, flatten
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
@@ -96,7 +96,7 @@ class Embedder:
         self, batch: list[list[str]], which: str, seen: Seen
     ) -> tuple[list[Arrays], list[int]]:
         """The layers and where each sentence begins, without the padded copies of `forward`."""
-        inputs = encode(self.tokenizer, batch).to(self.model.device)
+        inputs = {key: x.to(self.model.device) for key, x in spell(self.tokenizer, batch).items()}
         ids = inputs["char_ids"], None, inputs.get("vocab_ids")
         layers, packing, _ = self.model._read(*ids, seen=seen)
         if which == "top":
