@@ -7,10 +7,9 @@ from itertools import accumulate
 from typing import TypeVar
 
 import torch
-from torch import Tensor
 from transformers import BatchEncoding
 
-from .packing import leading
+from .packing import leading, pad
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
@@ -58,18 +57,14 @@ def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = Fals
     )
 
 
-def spell(tokenizer: ElmoTokenizer, batch: list[list[str]]) -> dict[str, Tensor]:
-    """What the biLM reads of `encode`'s result. This is faster: it encodes each word once."""
+def spell(tokenizer: ElmoTokenizer, batch: list[list[str]]) -> BatchEncoding:
+    """What the biLM reads of `encode`'s result, but faster: each distinct word is encoded once."""
     rows: dict[str, int] = {}
     index = [rows.setdefault(word, len(rows)) for words in batch for word in words]
     lengths = torch.tensor([len(words) for words in batch])
-    mask, ids = leading(lengths, int(lengths.max())), {}
-    for key, [table] in encode(tokenizer, [list(rows)]).items():
-        if key in ("char_ids", "vocab_ids"):
-            ids[key] = table.new_zeros(mask.shape + table.shape[1:]).index_put_(
-                (mask,), table[index]
-            )
-    return ids
+    mask, tables = leading(lengths, int(lengths.max())), encode(tokenizer, [list(rows)])
+    keys = tables.keys() & {"char_ids", "vocab_ids"}
+    return BatchEncoding({key: pad(tables[key][0, index], mask) for key in keys})
 
 
 def map_batches(

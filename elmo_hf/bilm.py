@@ -53,15 +53,7 @@ class BiLm(nn.Module):
         seen: Seen | None = None,
     ) -> tuple[list[Layer], ElmoState | None]:
         """The L+1 layers, and the last state if a first one is given."""
-        boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
-        spellings = torch.cat([boundaries, char_ids[packing.mask]])
-        if self.word_encoder.words is not None:
-            words = required(vocab_ids, "vocab_ids")[packing.mask][:, None]
-            words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
-            spellings = torch.cat([words, spellings], dim=1)
-        distinct, index = distinct_rows(spellings)
-        index = packing.flatten(index[2:], begin=index[0], end=index[1])  # (flat,) into distinct
-
+        distinct, index = self.distinct_words(char_ids, vocab_ids, packing)
         weights = list(self.parameters())
         fast = infers_on_cpu(weights[0], *weights, *(state or ())) and not dropout
         fast = fast and not any(map(is_hooked, self.modules()))
@@ -94,6 +86,19 @@ class BiLm(nn.Module):
             both = zip(*last_states[0], *last_states[1], strict=True)
             state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in both))
         return [(Part(encoded, index),) * 2, *zip(*parts, strict=True)], state
+
+    def distinct_words(
+        self, char_ids: Tensor, vocab_ids: Tensor | None, packing: Packing
+    ) -> tuple[Tensor, Tensor]:
+        """What the word encoder reads of each, and the row in that of each flat position."""
+        boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
+        spellings = torch.cat([boundaries, char_ids[packing.mask]])
+        if self.word_encoder.words is not None:
+            words = required(vocab_ids, "vocab_ids")[packing.mask][:, None]
+            words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
+            spellings = torch.cat([words, spellings], dim=1)
+        distinct, index = distinct_rows(spellings)
+        return distinct, packing.flatten(index[2:], begin=index[0], end=index[1])
 
 
 def flatten(layer: Layer) -> Tensor:

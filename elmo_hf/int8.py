@@ -1,5 +1,6 @@
 """Products in 8-bit integers, for `precision="int8"`: faster on x86, and slightly inexact."""
 
+import threading
 import warnings
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from .products import Product, infers_on_cpu
 # Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
 INPUT_LEVELS, INPUT_ZERO, WEIGHT_LEVELS = 127, 128, 63
 TILE_ROWS = 36  # in a product: more are no faster, and their result would leave the cache
+PACKING = threading.Lock()  # threads that change the warning filters at once leave them changed
 
 
 class Int8Linear(nn.Linear):
@@ -77,7 +79,7 @@ def _largest(rows: Tensor) -> Tensor:
 def _pack(weight: Tensor) -> Any:
     scale = torch.cat([_largest(rows) for rows in weight.split(512)])[:, 0] / WEIGHT_LEVELS
     zeros = torch.zeros(len(scale), dtype=torch.long)
-    with warnings.catch_warnings():
+    with PACKING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")  # `_has_kernel` notices a removal
         integers = torch.quantize_per_channel(weight, scale.double(), zeros, 0, torch.qint8)
         return torch.ops.quantized.linear_prepack(integers, None)

@@ -27,10 +27,8 @@ def run_in_place(
     outputs = buffer(sum(steps.sizes), hidden.shape[1])
     cells, spares = (buffer(max(steps.sizes), first_cell.shape[1]) for _ in range(2))
     cells[: len(first_cell)] = first_cell
-    for time, (output, gates) in enumerate(
-        zip(outputs.split(steps.sizes), input_gates, strict=True)
-    ):
-        cell, spare = cells[: len(output)], spares[: len(output)]
+    for time, output in enumerate(outputs.split(steps.sizes)):
+        gates, cell, spare = next(input_gates), cells[: len(output)], spares[: len(output)]
         if time < len(steps.parents):
             cell.copy_(torch.index_select(cells, 0, steps.parents[time], out=spare))
         if time or hidden.any():

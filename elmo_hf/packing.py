@@ -102,8 +102,8 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
 
 @torch.compiler.disable
 def pad(words: Tensor, mask: Tensor) -> Tensor:
-    """(all words, width) -> (batch, words, width), with zeros where the mask is false."""
-    return words.new_zeros(*mask.shape, words.shape[1]).index_put_((mask,), words)
+    """(all words, ...) -> (batch, words, ...), with zeros where the mask is false."""
+    return words.new_zeros(mask.shape + words.shape[1:]).index_put_((mask,), words)
 
 
 @torch.compiler.disable

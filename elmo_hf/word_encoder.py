@@ -49,8 +49,8 @@ class WordEncoder(nn.Module):
     def forward(self, ids: Tensor, seen: Seen | None = None, spread: Map = map) -> Tensor:
         """(words, characters) -> (words, projection_size)
 
-        With a word table, a first column holds each word's row in it. `spread` gets one part of
-        the words, or an even number.
+        With a word table, a first column holds each word's row in it. `spread` maps over parts
+        of the words: one, or an even number for its two workers.
         """
         if seen is not None:
             keys = [row.tobytes() for row in ids.int().cpu().numpy()]

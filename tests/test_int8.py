@@ -50,6 +50,17 @@ def test_a_row_has_its_own_scale_and_the_largest_numbers_do_not_saturate():
 
 
 @needs_kernel
+@torch.no_grad()
+@pytest.mark.parametrize("bias", [True, False])
+def test_a_tall_product_is_written_or_added_as_its_rows_would_be(bias):
+    layer, x = quantized_layer(), torch.randn(2 * int8.TILE_ROWS + 1, 64)
+    layer.bias = layer.bias if bias else None
+    expected = torch.stack([layer(row) for row in x])
+    assert_close(layer(x), expected)
+    assert_close(layer.own_product()(x, torch.ones(len(x), 24), add=True), expected + 1)
+
+
+@needs_kernel
 @pytest.mark.parametrize("change", ["load", "train", "edit", "double", "copy"])
 def test_the_integers_follow_the_weights(change):
     layer, x = quantized_layer(), torch.randn(3, 64)

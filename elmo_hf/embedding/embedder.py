@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..batching import Sentence, batches, spell, split_words, windows
-from ..bilm import Part, flatten
+from ..bilm import Layer, Part, flatten
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
@@ -23,7 +23,7 @@ COPIED_WORDS = 512  # at a time
 LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
-Arrays = list[tuple[np.ndarray, np.ndarray]]  # a `Layer` in NumPy
+Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each part of a layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +86,15 @@ class Embedder:
             for index, words, begin in zip(indices, batch, begins, strict=True):
                 # The last sentence lets go of each layer in turn, so a long one is not held twice.
                 array = _gather(found if index == indices[-1] else found.copy(), begin, len(words))
-                yield (
-                    index,
-                    Embedding(words, _pool(array if layers == "all" else array[0], pooling)),
-                )
+                vectors = _pool(array if layers == "all" else array[0], pooling)
+                yield index, Embedding(words, vectors)
 
     @torch.inference_mode()
     def _read_batch(
         self, batch: list[list[str]], which: str, seen: Seen
     ) -> tuple[list[Arrays], list[int]]:
         """The layers and where each sentence begins, without the padded copies of `forward`."""
-        inputs = {key: x.to(self.model.device) for key, x in spell(self.tokenizer, batch).items()}
+        inputs = spell(self.tokenizer, batch).to(self.model.device)
         ids = inputs["char_ids"], None, inputs.get("vocab_ids")
         layers, packing, _ = self.model._read(*ids, seen=seen)
         if which == "top":
@@ -109,10 +107,7 @@ class Embedder:
             else:
                 joined = reduce(Tensor.add_, flat).div_(count)
             layers = [(Part(joined, torch.arange(packing.size)),)]
-        arrays = [
-            [(x.float().cpu().numpy(), y.cpu().numpy()) for x, y in parts] for parts in layers
-        ]
-        return arrays, packing.begins.tolist()
+        return list(map(_to_numpy, layers)), packing.begins.tolist()
 
 
 def load(
@@ -123,6 +118,10 @@ def load(
     `precision` is "fp32", "int8" (faster on a CPU), "fp16" or "bf16" (faster on a GPU).
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
+
+
+def _to_numpy(layer: Layer) -> Arrays:
+    return [(table.float().cpu().numpy(), rows.cpu().numpy()) for table, rows in layer]
 
 
 def _gather(layers: list[Arrays], begin: int, length: int) -> np.ndarray:

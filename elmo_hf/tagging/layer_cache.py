@@ -28,7 +28,7 @@ class LayerCache:
     ) -> None:
         @torch.no_grad()
         def compute(batch: list[list[str]]) -> list[np.ndarray]:
-            inputs = {key: x.to(model.device) for key, x in spell(tokenizer, batch).items()}
+            inputs = spell(tokenizer, batch).to(model.device)
             layers, packing, _ = model._run_bilm(inputs["char_ids"], None, inputs.get("vocab_ids"))
             flat = torch.stack(layers, dim=1).float().cpu()
             return [part.numpy().copy() for part in flat.split(packing.lengths.tolist())]
