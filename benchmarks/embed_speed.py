@@ -79,7 +79,7 @@ def product_rate() -> float:
     ways = [
         partial(layer, x),
         partial(to_mkldnn(layer), x),
-        partial(map_on_halves, lambda half: prepared(layer)(*half), halves),
+        lambda: list(map_on_halves(lambda half: prepared(layer)(*half), halves)),
     ]
     return (
         2

@@ -1,6 +1,7 @@
 """The bidirectional language model: a word encoder under two separate stacks of LSTMs."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -31,6 +32,7 @@ class Part(NamedTuple):
 
 
 Layer = tuple[Part, ...]
+Reading = tuple[list[Layer], ElmoState | None]  # the last state only if a first one was given
 
 
 class BiLm(nn.Module):
@@ -43,7 +45,10 @@ class BiLm(nn.Module):
         self.backward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
 
     @torch.compiler.disable  # its loops follow the data, and would be compiled anew for each batch
-    def forward(
+    def forward(self, *args: Any, **kwargs: Any) -> Reading:
+        return self.start(*args, **kwargs)()
+
+    def start(
         self,
         char_ids: Tensor,
         vocab_ids: Tensor | None,
@@ -51,8 +56,8 @@ class BiLm(nn.Module):
         state: ElmoState | None = None,
         dropout: float = 0.0,
         seen: Seen | None = None,
-    ) -> tuple[list[Layer], ElmoState | None]:
-        """The L+1 layers, and the last state if a first one is given."""
+    ) -> Callable[[], Reading]:
+        """Encode the words, set the LSTMs going, and give a function that waits for the layers."""
         distinct, index = self.distinct_words(char_ids, vocab_ids, packing)
         weights = list(self.parameters())
         fast = infers_on_cpu(weights[0], *weights, *(state or ())) and not dropout
@@ -80,12 +85,18 @@ class BiLm(nn.Module):
                 last_states.append(last)
             return parts, last_states
 
-        parts, last_states = zip(*spread(read, (0, 1)), strict=True)
-        if state is not None:
+        directions = spread(read, (0, 1))
+
+        def finish() -> Reading:
+            parts, last_states = zip(*directions, strict=True)
+            layers = [(Part(encoded, index),) * 2, *zip(*parts, strict=True)]
+            if state is None:
+                return layers, None
             rows = packing.longest_first.argsort()
             both = zip(*last_states[0], *last_states[1], strict=True)
-            state = ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in both))
-        return [(Part(encoded, index),) * 2, *zip(*parts, strict=True)], state
+            return layers, ElmoState(*(torch.stack(x)[:, rows].unflatten(0, (2, -1)) for x in both))
+
+        return finish
 
     def distinct_words(
         self, char_ids: Tensor, vocab_ids: Tensor | None, packing: Packing

@@ -1,13 +1,21 @@
 """Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
-stale. Large ones are cut into tiles that stay in the cache: whole, MKL is slow at them on AMD."""
+stale. MKL is slow at large ones on AMD: with AVX-512 they go to oneDNN, and otherwise they are cut
+into tiles that stay in the cache."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .onednn import fill_up, is_wanted, multiply
 
 LARGE = 2**21  # weights
+ONEDNN_ROWS, ONEDNN_WORK = 3, 2**21  # the fewest rows, and rows times weights, that repay a call
+ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
+ONEDNN_COLUMNS = 4096  # of a tile
 FEW_ROWS, SOME_ROWS = 8, 32
 NARROW, WIDE = 64, 512  # the columns of a tile, for up to some rows and for more
 
@@ -38,9 +46,18 @@ def is_plain(layer: nn.Module) -> bool:
 
 def apply(layer: nn.Module, x: Tensor) -> Tensor:
     """`layer(x)`"""
-    if not (_is_large(layer) and infers_on_cpu(x, *layer.parameters())):
+    if not (_is_readable(layer) and infers_on_cpu(x, *layer.parameters())):
         return layer(x)
     return prepared(layer)(x, x.new_empty(len(x), cast(nn.Linear, layer).out_features))
+
+
+def linear(x: Tensor, weight: Tensor) -> Tensor:
+    """`F.linear`, for a tall `x`."""
+    large = type(weight) is Tensor and weight.numel() >= ONEDNN_WEIGHTS
+    if not (large and is_wanted() and infers_on_cpu(x, weight)):
+        return F.linear(x, weight)
+    rows = x.flatten(0, -2)
+    return multiply(fill_up(rows), weight)[: len(rows)].unflatten(0, x.shape[:-1])
 
 
 def prepared(layer: nn.Module) -> Product:
@@ -48,30 +65,35 @@ def prepared(layer: nn.Module) -> Product:
     if own := getattr(layer, "own_product", None):  # as an int8 layer has
         return own()
     if not _is_readable(layer):
-        return partial(_called, layer)
-    linear = cast(nn.Linear, layer)
-    if _is_large(layer):
-        return partial(_tiled, linear.weight, linear.bias)
-    return partial(_whole, linear.weight.T, linear.bias)
+        return unfused(layer)
+    weight, bias = cast(Tensor, layer.weight), cast(Tensor | None, layer.bias)
+    tiles = _suits_tiles(weight)
+    usual = partial(_tiled, weight, bias) if tiles else partial(_whole, weight.T, bias)
+    if not (is_wanted() and weight.is_contiguous()):
+        return usual
+    fewest = max(ONEDNN_ROWS, ONEDNN_WORK / weight.numel())
+
+    def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+        return usual(x, out, add) if len(x) < fewest else _by_onednn(weight, bias, x, out, add)
+
+    return product
+
+
+def unfused(layer: Callable[[Tensor], Tensor]) -> Product:
+    return lambda x, out, add=False: _store(layer(x), out, add)
 
 
 def _is_readable(layer: nn.Module) -> bool:
     return is_plain(layer) and type(layer.weight) is nn.Parameter  # and no quantized kind
 
 
-def _is_large(layer: nn.Module) -> bool:
-    if not (_is_readable(layer) and torch.backends.mkl.is_available()):
-        return False
-    weight = cast(Tensor, layer.weight)
-    return weight.numel() >= LARGE and len(weight) % NARROW == 0 and weight.is_contiguous()
+def _suits_tiles(weight: Tensor) -> bool:
+    large = weight.numel() >= LARGE and len(weight) % NARROW == 0
+    return large and weight.is_contiguous() and torch.backends.mkl.is_available()
 
 
 def _store(result: Tensor, out: Tensor, add: bool) -> Tensor:
     return out.add_(result) if add else out.copy_(result)
-
-
-def _called(layer: nn.Module, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-    return _store(layer(x), out, add)
 
 
 def _whole(
@@ -94,3 +116,15 @@ def _tiled(
         parts = tiles.bmm(rows.mT).mT if len(x) <= FEW_ROWS else rows.bmm(tiles.mT)
         _store(parts.transpose(0, 1), out.unflatten(1, (-1, NARROW)), add)
     return out if bias is None else out.add_(bias)
+
+
+def _by_onednn(weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool) -> Tensor:
+    filled = fill_up(x)
+    for start in range(0, len(weight), ONEDNN_COLUMNS):
+        columns = slice(start, start + ONEDNN_COLUMNS)
+        tile, part = multiply(filled, weight[columns])[: len(x)], out[:, columns]
+        if bias is None:
+            _store(tile, part, add)
+        else:
+            torch.add(tile.add_(part) if add else tile, bias[columns], out=part)
+    return out

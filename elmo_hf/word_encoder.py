@@ -4,10 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from .configuration_elmo import ElmoConfig
-from .products import apply
+from .products import apply, linear
 from .threads import Map
 
 WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
@@ -85,7 +84,7 @@ class WordEncoder(nn.Module):
             width = weight.shape[-1]
             # Windows of nothing but fill are all alike, so the first stands for the rest, exactly.
             windows = characters[:, : length + width].unfold(1, width, 1).flatten(2)
-            maxima.append(F.linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
+            maxima.append(linear(windows, weight.flatten(1)).amax(1) + bias)  # (words, count)
         return torch.cat(maxima, dim=1)
 
 

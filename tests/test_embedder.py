@@ -14,6 +14,7 @@ def embedder(model_folder):
     return elmo_hf.load(model_folder)
 
 
+@pytest.mark.usefixtures("two_threads")
 @pytest.mark.parametrize("layers", ["all", "top", "average", "mix"])
 def test_results_are_the_models_own_in_input_order(layers, embedder, monkeypatch):
     monkeypatch.setattr(batching, "BATCH_WORDS", 10)
@@ -72,3 +73,17 @@ def test_a_window_encodes_each_word_once_and_the_next_call_anew(model_folder, mo
     encoder.projection.bias.data += 1
     after = embedder.embed(["a"])
     np.testing.assert_allclose(after[0].vectors[0], before[2].vectors[0] + 1, atol=1e-5)
+
+
+def test_just_one_batch_is_started_ahead_of_the_one_that_is_awaited(embedder, monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_SENTENCES", 1)
+    events, start = [], embedder.model.bilm.start
+
+    def watched(char_ids, *arguments, **options):
+        finish, words = start(char_ids, *arguments, **options), char_ids.shape[1]
+        events.append(f"start {words}")
+        return lambda: events.append(f"wait {words}") or finish()
+
+    monkeypatch.setattr(embedder.model.bilm, "start", watched)
+    embedder.embed(["a", "a b", "a b c"])
+    assert events == ["start 3", "start 2", "wait 3", "start 1", "wait 2", "wait 1"]

@@ -21,10 +21,11 @@ ALIKE = st.lists(
 
 
 @pytest.fixture(autouse=True, scope="module")
-def small_work_counts_as_large(two_threads):
+def small_work_counts_as_large(two_threads, each_library):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20},
+            products: {"LARGE": 1, "FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
+            | {"ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20},
             input_gates: {"MAX_HEIGHT": 3},
             word_encoder: {"WORDS_AT_ONCE": 2},
             buffers: {"MAPPED_BYTES": 200},
@@ -52,7 +53,7 @@ def test_inference_equals_the_plain_recurrence(sentences):
     assert_close(carried, plain(MODEL, sentences, state=expected.state))
 
 
-def test_the_comparison_is_between_different_paths(monkeypatch):
+def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
     seen = set()
 
     def watch(module, name):
@@ -61,7 +62,8 @@ def test_the_comparison_is_between_different_paths(monkeypatch):
 
     expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
     expected |= {"_tiled"} if torch.backends.mkl.is_available() else set()
-    watch(lstm, "run_in_place"), watch(products, "_tiled")
+    expected |= {"multiply"} if each_library == "onednn" else set()
+    watch(lstm, "run_in_place"), watch(products, "_tiled"), watch(products, "multiply")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen

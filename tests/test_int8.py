@@ -1,4 +1,5 @@
 import copy
+import platform
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import torch
 from torch.testing import assert_close
 
 import elmo_hf
-from elmo_hf import int8
+from elmo_hf import int8, int8_kernels
 
 TEXTS = [
     "The committee met in Geneva on Tuesday, and didn't agree on much.",
@@ -14,7 +15,18 @@ TEXTS = [
     "zoë paid €5 for 寿司 !!!",
     "",
 ]
-needs_kernel = pytest.mark.skipif(not int8._has_kernel(), reason="this CPU has no int8 kernel")
+PACKERS = [int8_kernels.fbgemm, int8_kernels.onednn]
+needs_kernel = pytest.mark.usefixtures("each_kernel")
+
+
+@pytest.fixture(params=PACKERS)
+def each_kernel(request, monkeypatch):
+    """Both run on any x86 CPU, whichever is faster there."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        pytest.skip("this CPU has no int8 kernel")
+    assert int8_kernels._works(request.param)
+    monkeypatch.setattr(int8, "best_packer", lambda: request.param)
+    monkeypatch.setattr(int8_kernels, "ONEDNN_OUTPUTS", 24 * int8_kernels.FBGEMM_ROWS)
 
 
 def quantized_layer():
@@ -53,7 +65,7 @@ def test_a_row_has_its_own_scale_and_the_largest_numbers_do_not_saturate():
 @torch.no_grad()
 @pytest.mark.parametrize("bias", [True, False])
 def test_a_tall_product_is_written_or_added_as_its_rows_would_be(bias):
-    layer, x = quantized_layer(), torch.randn(2 * int8.TILE_ROWS + 1, 64)
+    layer, x = quantized_layer(), torch.randn(2 * int8_kernels.FBGEMM_ROWS + 1, 64)
     layer.bias = layer.bias if bias else None
     expected = torch.stack([layer(row) for row in x])
     assert_close(layer(x), expected)
@@ -90,8 +102,38 @@ def test_saving_keeps_the_exact_weights(model_folder, tmp_path):
     assert_close(saved, elmo_hf.load(model_folder).model.state_dict(), atol=0, rtol=0)
 
 
-def test_without_a_kernel_it_says_so_and_runs_in_fp32(model_folder, monkeypatch):
-    monkeypatch.setattr(int8, "_multiply", lambda *_: torch.ops.quantized.no_such_kernel())
+@needs_kernel
+def test_a_kernel_multiplies_the_rounded_numbers_exactly():
+    torch.manual_seed(0)
+    x, weight = torch.randint(-127, 128, (21, 64)), torch.randint(-63, 64, (600, 64))
+    x[:, 0], weight[:, 0] = 127, -63  # so that a step is 1
+    near_x, near_weight = (
+        y + (torch.rand(y.shape) - 0.5) * 0.9 * (y.abs() < 63) for y in (x, weight)
+    )
+    product = int8.best_packer()(near_weight).multiply(near_x, int8_kernels.largest(near_x))
+    assert (127 * product).round().long().equal(x @ weight.T)
+
+
+@needs_kernel
+@torch.no_grad()
+def test_a_layer_that_moves_to_a_machine_without_a_kernel_is_exact_there(monkeypatch):
+    layer, x = quantized_layer(), torch.randn(3, 64)
+    monkeypatch.setattr(int8, "best_packer", lambda: None)
+    assert_close(layer(x), x @ layer.weight.T + layer.bias)
+
+
+def missing(_):
+    return torch.ops.quantized.no_such_kernel()
+
+
+def saturating(weight):
+    return int8_kernels.Kernel(lambda x, _: (x @ weight.T).clamp(max=60), 1)
+
+
+@pytest.mark.parametrize("broken", [missing, saturating])
+def test_without_a_kernel_it_says_so_and_runs_in_fp32(broken, model_folder, monkeypatch):
+    for packer in PACKERS:
+        monkeypatch.setattr(int8_kernels, packer.__name__, broken)
     with pytest.warns(UserWarning, match="running in fp32"):
         embedder = elmo_hf.load(model_folder, precision="int8")
     exact = elmo_hf.load(model_folder)

@@ -2,20 +2,47 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from elmo_hf import products
+from elmo_hf import onednn, products
+
+is_available = onednn._is_available.__wrapped__  # past its cache
 
 
 @pytest.mark.parametrize("add", [False, True])
-@pytest.mark.parametrize("outputs", [2112, 2111])  # the last tile is short; no tile divides it
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("outputs", [4160, 4159])  # the last tile is short; no tile divides it
+@pytest.mark.usefixtures("two_threads", "each_library")
 @torch.no_grad()
-def test_a_large_product_equals_the_layers_at_every_height(two_threads, outputs, add):
+def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
     torch.manual_seed(0)
-    layer = torch.nn.Linear(1024, outputs)
+    layer = torch.nn.Linear(512, outputs, bias)
     assert layer.weight.numel() >= products.LARGE
-    for rows in 1, 2, 8, 9, 32, 33, 70:
-        x, first = torch.randn(rows, 1024), 1.0 if add else torch.nan
+    for rows in 1, 2, 3, 8, 9, 32, 33, 70:
+        x, first = torch.randn(rows, 512), 1.0 if add else torch.nan
         padded = torch.full((rows, outputs + 16), first)
         products.prepared(layer)(x, padded[:, :outputs], add)
         assert_close(padded[:, :outputs], layer(x) + add)
         assert_close(padded[:, outputs:], torch.full((rows, 16), first), equal_nan=True)
         assert_close(products.apply(layer, x), layer(x))
+
+
+def test_rows_are_filled_up_to_few_heights_and_by_little():
+    heights = {rows: len(onednn.fill_up(torch.ones(rows, 1))) for rows in range(1, 4097)}
+    assert len(set(heights.values())) < 64
+    assert all(rows <= height <= max(rows + 15, rows * 9 / 8) for rows, height in heights.items())
+
+
+@pytest.mark.parametrize(
+    "product", [lambda x, _: torch.ops.mkldnn.no_such_kernel(x), lambda x, weight: x @ weight]
+)
+def test_a_missing_or_changed_operator_is_not_used(product, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    assert is_available() == torch.backends.mkldnn.is_available()
+    monkeypatch.setattr(onednn, "multiply", product)
+    assert not is_available()
+
+
+def test_torchs_switch_turns_onednn_off(monkeypatch):
+    monkeypatch.setattr(onednn, "_is_available", lambda: True)
+    assert onednn.is_wanted()
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    assert not onednn.is_wanted()

@@ -14,25 +14,36 @@ pytestmark = [
 ]
 
 
+def mapped(function, items):
+    return list(map_on_halves(function, items))
+
+
 def where(_):
     return threading.get_ident(), torch.get_num_threads()
 
 
 def test_two_jobs_run_at_once_on_one_thread_each():
     both = threading.Barrier(2, timeout=30)
-    results = map_on_halves(lambda item: (both.wait(), item, torch.get_num_threads())[1:], "ab")
+    results = mapped(lambda item: (both.wait(), item, torch.get_num_threads())[1:], "ab")
     assert results == [("a", 1), ("b", 1)]
+
+
+def test_jobs_start_before_their_results_are_asked_for():
+    everyone = threading.Barrier(3, timeout=30)
+    results = map_on_halves(lambda item: (everyone.wait(), item)[1], "ab")
+    everyone.wait()
+    assert list(results) == ["a", "b"]
 
 
 def test_other_threads_keep_their_number():
     with ThreadPoolExecutor(1) as new_caller, ThreadPoolExecutor(1) as later:
-        new_caller.submit(map_on_halves, where, "ab").result()
+        new_caller.submit(mapped, where, "ab").result()
         assert [pool.submit(where, 0).result()[1] for pool in (new_caller, later)] == [2, 2]
 
 
 def test_an_odd_number_of_threads_is_not_halved(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    assert map_on_halves(where, "ab") == [where(0)] * 2
+    assert mapped(where, "ab") == [where(0)] * 2
 
 
 @pytest.mark.parametrize("inference", [False, True])
@@ -41,22 +52,22 @@ def test_the_jobs_are_in_the_callers_mode(inference):
         return torch.is_inference_mode_enabled(), torch.is_grad_enabled()
 
     with torch.inference_mode(inference):
-        assert map_on_halves(mode, "ab") == [(inference, False)] * 2
+        assert mapped(mode, "ab") == [(inference, False)] * 2
 
 
 def test_an_error_reaches_the_caller_and_spoils_no_later_call():
     with pytest.raises(ZeroDivisionError):
-        map_on_halves(lambda n: 1 / n, [1, 0, 2])
-    assert map_on_halves(abs, [-1, 2, -3]) == [1, 2, 3]
+        mapped(lambda n: 1 / n, [1, 0, 2])
+    assert mapped(abs, [-1, 2, -3]) == [1, 2, 3]
 
 
 def test_when_no_thread_may_start_the_caller_does_the_work(monkeypatch):
     monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as when the main one ends
-    assert map_on_halves(where, "ab") == [where(0)] * 2
+    assert mapped(where, "ab") == [where(0)] * 2
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
 def test_a_fork_does_not_wait_for_its_parents_workers():
-    map_on_halves(abs, [1, 2])
+    mapped(abs, [1, 2])
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(map_on_halves, (abs, [-1, -2])).get(30) == [1, 2]
+        assert pool.apply_async(mapped, (abs, [-1, -2])).get(30) == [1, 2]

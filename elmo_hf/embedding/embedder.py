@@ -4,17 +4,20 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..batching import Sentence, batches, spell, split_words, windows
-from ..bilm import Layer, Part, flatten
+from ..bilm import Layer, Part, Reading, flatten
+from ..inputs import word_mask
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
+from ..packing import Packing
 from ..tokenization_elmo import ElmoTokenizer
 from ..word_encoder import Seen
 
@@ -24,6 +27,7 @@ LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
 Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each part of a layer
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,23 +84,29 @@ class Embedder:
     ) -> Iterator[tuple[int, Embedding]]:
         """Each sentence's index and result, as they become ready."""
         seen: Seen = {}
-        for indices in batches(window):
-            batch = [window[index] for index in indices]
-            found, begins = self._read_batch(batch, layers, seen)
-            for index, words, begin in zip(indices, batch, begins, strict=True):
+        found = list(batches(window))
+        started = (self._start([window[index] for index in indices], seen) for indices in found)
+        for indices, (finish, packing) in zip(found, _one_ahead(started), strict=True):
+            arrays = self._choose_layers(finish, packing, layers)
+            for index, begin in zip(indices, packing.begins.tolist(), strict=True):
+                words = window[index]
                 # The last sentence lets go of each layer in turn, so a long one is not held twice.
-                array = _gather(found if index == indices[-1] else found.copy(), begin, len(words))
-                vectors = _pool(array if layers == "all" else array[0], pooling)
-                yield index, Embedding(words, vectors)
+                own = _gather(arrays if index == indices[-1] else arrays.copy(), begin, len(words))
+                yield index, Embedding(words, _pool(own if layers == "all" else own[0], pooling))
 
     @torch.inference_mode()
-    def _read_batch(
-        self, batch: list[list[str]], which: str, seen: Seen
-    ) -> tuple[list[Arrays], list[int]]:
-        """The layers and where each sentence begins, without the padded copies of `forward`."""
-        inputs = spell(self.tokenizer, batch).to(self.model.device)
-        ids = inputs["char_ids"], None, inputs.get("vocab_ids")
-        layers, packing, _ = self.model._read(*ids, seen=seen)
+    def _start(self, batch: list[list[str]], seen: Seen) -> tuple[Callable[[], Reading], Packing]:
+        """The model's `forward` would wait for the layers, and make padded copies of them."""
+        config, inputs = self.model.config, spell(self.tokenizer, batch).to(self.model.device)
+        ids = inputs["char_ids"], inputs.get("vocab_ids")
+        packing = Packing(word_mask(config, ids[0], None), closed=config.mix_layer_norm)
+        return self.model.bilm.start(*ids, packing, seen=seen), packing
+
+    @torch.inference_mode()
+    def _choose_layers(
+        self, finish: Callable[[], Reading], packing: Packing, which: str
+    ) -> list[Arrays]:
+        layers, _ = finish()
         if which == "top":
             del layers[:-1]
         elif which != "all":
@@ -107,7 +117,7 @@ class Embedder:
             else:
                 joined = reduce(Tensor.add_, flat).div_(count)
             layers = [(Part(joined, torch.arange(packing.size)),)]
-        return list(map(_to_numpy, layers)), packing.begins.tolist()
+        return list(map(_to_numpy, layers))
 
 
 def load(
@@ -118,6 +128,14 @@ def load(
     `precision` is "fp32", "int8" (faster on a CPU), "fp16" or "bf16" (faster on a GPU).
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
+
+
+def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The next batch is started before this one is waited for, so that no core stands idle."""
+    waiting = list(islice(items, 1))
+    while waiting:
+        waiting += islice(items, 1)
+        yield waiting.pop(0)
 
 
 def _to_numpy(layer: Layer) -> Arrays:

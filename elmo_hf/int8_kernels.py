@@ -1,0 +1,79 @@
+"""Torch's two integer products for x86. Both are private, so each is tried before it is trusted."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .onednn import fill_up, is_wanted
+
+# Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
+INPUT_LEVELS, INPUT_ZERO, WEIGHT_LEVELS = 127, 128, 63
+WHOLE = 2.0**23  # adding it rounds a float, and leaves the integer in its lowest byte
+FBGEMM_ROWS, ONEDNN_OUTPUTS = 36, 3 * 2**20  # at once: more would leave the cache
+PACKING = threading.Lock()  # threads that change the warning filters at once leave them changed
+
+
+class Kernel(NamedTuple):
+    multiply: Callable[[Tensor, Tensor], Tensor]  # (x, largest(x)) -> x / largest(x) @ weight.T
+    rows: int  # the most that it should be given
+
+
+Packer = Callable[[Tensor], Kernel]
+
+
+def largest(rows: Tensor) -> Tensor:
+    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-30)
+
+
+def best_packer() -> Packer | None:
+    return next(filter(_works, [onednn, fbgemm] if is_wanted() else [fbgemm]), None)
+
+
+def fbgemm(weight: Tensor) -> Kernel:
+    steps, zeros = _steps(weight).double(), torch.zeros(len(weight), dtype=torch.long)
+    with PACKING, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*deprecated")  # `_works` notices a removal
+        integers = torch.quantize_per_channel(weight, steps, zeros, 0, torch.qint8)
+        packed = torch.ops.quantized.linear_prepack(integers, None)
+    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+
+    def multiply(x: Tensor, scale: Tensor) -> Tensor:
+        return kernel(x / scale, 1 / INPUT_LEVELS, INPUT_ZERO, packed)
+
+    return Kernel(multiply, FBGEMM_ROWS)
+
+
+def onednn(weight: Tensor) -> Kernel:
+    steps, zeros = _steps(weight), torch.zeros(len(weight), dtype=torch.long)
+    parts = zip(weight.split(512), steps[:, None].split(512), strict=True)
+    integers = torch.cat([(rows / step).round_().to(torch.int8) for rows, step in parts])
+    packed = torch.ops.onednn.qlinear_prepack(integers, None)
+    kernel = torch.ops.onednn.qlinear_pointwise.default
+    as_floats: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
+
+    def multiply(x: Tensor, scale: Tensor) -> Tensor:
+        shifted = (x * (INPUT_LEVELS / scale)).add_(WHOLE + INPUT_ZERO)
+        levels = fill_up(shifted.view(torch.int32).to(torch.uint8))
+        product = kernel(levels, 1 / INPUT_LEVELS, INPUT_ZERO, packed, steps, zeros, *as_floats)
+        return product[: len(x)]
+
+    return Kernel(multiply, max(16, ONEDNN_OUTPUTS // len(weight)))
+
+
+def _steps(weight: Tensor) -> Tensor:
+    return torch.cat([largest(rows) for rows in weight.split(512)])[:, 0] / WEIGHT_LEVELS
+
+
+@cache
+def _works(pack: Packer) -> bool:
+    """Try the largest numbers, which a kernel that saturates gets wrong."""
+    x = weight = torch.ones(16, 64, dtype=torch.float32, device="cpu")
+    try:
+        return pack(weight).multiply(x, largest(x)).sub(64).abs().max().item() < 1e-3
+    except (AttributeError, RuntimeError, TypeError):
+        return False
