@@ -31,7 +31,9 @@ def largest(rows: Tensor) -> Tensor:
 
 
 def best_packer() -> Packer | None:
-    return next(filter(_works, [onednn, fbgemm] if is_wanted() else [fbgemm]), None)
+    """Without VNNI, oneDNN's kernel is no faster than fbgemm's, and on few rows far slower."""
+    has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
+    return next(filter(_works, [onednn, fbgemm] if has_vnni and is_wanted() else [fbgemm]), None)
 
 
 def fbgemm(weight: Tensor) -> Kernel:

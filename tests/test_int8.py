@@ -122,6 +122,14 @@ def test_a_layer_that_moves_to_a_machine_without_a_kernel_is_exact_there(monkeyp
     assert_close(layer(x), x @ layer.weight.T + layer.bias)
 
 
+@pytest.mark.parametrize("vnni", [False, True])
+def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    monkeypatch.setattr(int8_kernels, "is_wanted", lambda: True)
+    monkeypatch.setattr(int8_kernels, "_works", lambda _: True)
+    assert int8_kernels.best_packer() is PACKERS[vnni]
+
+
 def missing(_):
     return torch.ops.quantized.no_such_kernel()
 
