@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-import torch
 from transformers import BatchEncoding
 
-from .packing import leading, pad
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
@@ -55,16 +53,6 @@ def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = Fals
         return_tensors="pt",
         return_labels=labels,
     )
-
-
-def spell(tokenizer: ElmoTokenizer, batch: list[list[str]]) -> BatchEncoding:
-    """What the biLM reads of `encode`'s result, but faster: each distinct word is encoded once."""
-    rows: dict[str, int] = {}
-    index = [rows.setdefault(word, len(rows)) for words in batch for word in words]
-    lengths = torch.tensor([len(words) for words in batch])
-    mask, tables = leading(lengths, int(lengths.max())), encode(tokenizer, [list(rows)])
-    keys = tables.keys() & {"char_ids", "vocab_ids"}
-    return BatchEncoding({key: pad(tables[key][0, index], mask) for key in keys})
 
 
 def map_batches(

@@ -1,7 +1,7 @@
 """The bidirectional language model: a word encoder under two separate stacks of LSTMs."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ from .lstm import LayerState, Lstm
 from .packing import Packing, Steps, distinct_rows, merge_beginnings
 from .products import infers_on_cpu, is_hooked
 from .threads import Map, map_on_halves
-from .word_encoder import Seen, WordEncoder
+from .word_encoder import WordEncoder
 
 
 class ElmoState(NamedTuple):
@@ -45,26 +45,43 @@ class BiLm(nn.Module):
         self.backward_layers = nn.ModuleList(Lstm(config) for _ in range(config.num_hidden_layers))
 
     @torch.compiler.disable  # its loops follow the data, and would be compiled anew for each batch
-    def forward(self, *args: Any, **kwargs: Any) -> Reading:
-        return self.start(*args, **kwargs)()
-
-    def start(
+    def forward(
         self,
         char_ids: Tensor,
         vocab_ids: Tensor | None,
         packing: Packing,
         state: ElmoState | None = None,
         dropout: float = 0.0,
-        seen: Seen | None = None,
+    ) -> Reading:
+        encoded, words = self.encode(char_ids, vocab_ids, packing.mask)
+        return self.start(encoded, words, packing, state, dropout)()
+
+    def encode(
+        self, char_ids: Tensor, vocab_ids: Tensor | None, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """A vector for each distinct word; and the rows of the boundaries, then of each word."""
+        boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
+        spellings = torch.cat([boundaries, char_ids[mask]])
+        if self.word_encoder.words is not None:
+            words = required(vocab_ids, "vocab_ids")[mask][:, None]
+            words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
+            spellings = torch.cat([words, spellings], dim=1)
+        distinct, index = distinct_rows(spellings)
+        return self.word_encoder(distinct, map_on_halves if self.infers_on_cpu() else map), index
+
+    def start(
+        self,
+        encoded: Tensor,
+        words: Tensor,
+        packing: Packing,
+        state: ElmoState | None = None,
+        dropout: float = 0.0,
     ) -> Callable[[], Reading]:
-        """Encode the words, set the LSTMs going, and give a function that waits for the layers."""
-        distinct, index = self.distinct_words(char_ids, vocab_ids, packing)
-        weights = list(self.parameters())
-        fast = infers_on_cpu(weights[0], *weights, *(state or ())) and not dropout
-        fast = fast and not any(map(is_hooked, self.modules()))
-        bulk = fast and len(char_ids) > 1
+        """Set the LSTMs going on what `encode` gave, and give a function that waits for them."""
+        index = packing.flatten(words[2:], begin=words[0], end=words[1])
+        fast = self.infers_on_cpu(*(state or ())) and not dropout
+        bulk = fast and len(packing.mask) > 1
         spread: Map = map_on_halves if bulk else map
-        encoded = self.word_encoder(distinct, seen, spread)  # (distinct, projection_size)
 
         def read(direction: int) -> tuple[list[Part], list[LayerState | None]]:
             order = packing.reading_orders[direction]
@@ -98,18 +115,10 @@ class BiLm(nn.Module):
 
         return finish
 
-    def distinct_words(
-        self, char_ids: Tensor, vocab_ids: Tensor | None, packing: Packing
-    ) -> tuple[Tensor, Tensor]:
-        """What the word encoder reads of each, and the row in that of each flat position."""
-        boundaries = char_ids.new_tensor(spell_boundaries(char_ids.shape[-1]))
-        spellings = torch.cat([boundaries, char_ids[packing.mask]])
-        if self.word_encoder.words is not None:
-            words = required(vocab_ids, "vocab_ids")[packing.mask][:, None]
-            words = torch.cat([char_ids.new_tensor(self.boundary_ids), words.long()])
-            spellings = torch.cat([words, spellings], dim=1)
-        distinct, index = distinct_rows(spellings)
-        return distinct, packing.flatten(index[2:], begin=index[0], end=index[1])
+    def infers_on_cpu(self, *inputs: Tensor) -> bool:
+        """Whether work may be done in place and in other threads. A hook would notice either."""
+        hooked = any(map(is_hooked, self.modules()))
+        return not hooked and infers_on_cpu(*self.parameters(), *inputs)
 
 
 def flatten(layer: Layer) -> Tensor:

@@ -12,8 +12,6 @@ from .threads import Map
 WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
 GROUP_SIZE = 64  # words of similar length that are convolved together
 
-Seen = dict[bytes, Tensor]  # vectors by spelling, for work during which the weights cannot change
-
 
 class Highway(nn.Module):
     def __init__(self, size: int) -> None:
@@ -45,22 +43,16 @@ class WordEncoder(nn.Module):
         projects = config.always_project or size != config.projection_size
         self.projection = nn.Linear(size, config.projection_size) if projects else nn.Identity()
 
-    def forward(self, ids: Tensor, seen: Seen | None = None, spread: Map = map) -> Tensor:
+    def forward(self, ids: Tensor, spread: Map = map) -> Tensor:
         """(words, characters) -> (words, projection_size)
 
         With a word table, a first column holds each word's row in it. `spread` maps over parts
         of the words: one, or an even number for its two workers.
         """
-        if seen is not None:
-            keys = [row.tobytes() for row in ids.int().cpu().numpy()]
-            if new := [index for index, key in enumerate(keys) if key not in seen]:
-                vectors = self(ids[new], spread=spread)
-                seen.update(zip((keys[index] for index in new), vectors, strict=True))
-            return torch.stack([seen[key] for key in keys])
         order = _lengths(ids).argsort()
         count = 2 * math.ceil(len(ids) / (2 * WORDS_AT_ONCE)) if len(ids) > WORDS_AT_ONCE else 1
-        parts = list(spread(self.encode, ids[order].chunk(count)))
-        return torch.cat(parts).index_select(0, order.argsort())
+        vectors = torch.cat([*spread(self.encode, ids[order].chunk(count))])
+        return vectors.index_select(0, order.argsort())
 
     def encode(self, ids: Tensor) -> Tensor:
         if self.words is None:

@@ -3,10 +3,15 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from helpers import SENTENCES, encode
+from helpers import SENTENCES, encode, random_model
+from hypothesis import given
+from hypothesis import strategies as st
 
 import elmo_hf
 from elmo_hf import batching
+
+# The long words are spelled alike once they are cut.
+WORDS = st.sampled_from(["a", "", "New York", "x" * 60, "x" * 61]) | st.text(max_size=4)
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +32,24 @@ def test_results_are_the_models_own_in_input_order(layers, embedder, monkeypatch
         expected = {"all": stack, "top": stack[2], "average": stack.mean(0), "mix": output[0][0]}
         assert result.words == words
         np.testing.assert_allclose(result.vectors, expected[layers].numpy(), atol=1e-5, strict=True)
+
+
+@pytest.fixture(scope="module")
+def with_table():
+    tokenizer = elmo_hf.ElmoTokenizer(
+        vocabulary=["<S>", "</S>", "<UNK>", "a"], gives_vocab_ids=True
+    )
+    model = random_model(elmo_hf.ElmoModel, vocab_size=4, word_embedding_size=3)
+    return elmo_hf.Embedder(model, tokenizer)
+
+
+@given(st.lists(st.lists(WORDS, max_size=5), min_size=1, max_size=4))
+def test_encoding_each_word_once_changes_nothing(embedder, with_table, batch):
+    for each in embedder, with_table:
+        with torch.no_grad():
+            expected = each.model(**batching.encode(each.tokenizer, batch)).last_hidden_state
+        for words, result, row in zip(batch, each.embed(batch, "mix"), expected, strict=True):
+            np.testing.assert_allclose(result.vectors, row[: len(words)], atol=1e-5)
 
 
 def test_raw_text_is_split(embedder):
@@ -69,7 +92,7 @@ def test_a_window_encodes_each_word_once_and_the_next_call_anew(model_folder, mo
     encoder = embedder.model.bilm.word_encoder
     encoder.highways.register_forward_hook(lambda *x: counts.append(len(x[2])))
     before = embedder.embed(["a b c", "b d", "a"])
-    assert counts == [5, 1]  # with the two boundaries
+    assert counts == [6]  # with the two boundaries
     encoder.projection.bias.data += 1
     after = embedder.embed(["a"])
     np.testing.assert_allclose(after[0].vectors[0], before[2].vectors[0] + 1, atol=1e-5)
@@ -79,8 +102,8 @@ def test_just_one_batch_is_started_ahead_of_the_one_that_is_awaited(embedder, mo
     monkeypatch.setattr(batching, "BATCH_SENTENCES", 1)
     events, start = [], embedder.model.bilm.start
 
-    def watched(char_ids, *arguments, **options):
-        finish, words = start(char_ids, *arguments, **options), char_ids.shape[1]
+    def watched(encoded, rows, packing):
+        finish, words = start(encoded, rows, packing), packing.mask.shape[1]
         events.append(f"start {words}")
         return lambda: events.append(f"wait {words}") or finish()
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,14 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..batching import Sentence, batches, spell, split_words, windows
+from ..batching import Sentence, batches, encode, split_words, windows
 from ..bilm import Layer, Part, Reading, flatten
 from ..inputs import word_mask
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
-from ..packing import Packing
+from ..packing import Packing, leading
 from ..tokenization_elmo import ElmoTokenizer
-from ..word_encoder import Seen
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
 COPIED_WORDS = 512  # at a time
@@ -27,6 +26,7 @@ LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
 Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each part of a layer
+Started = tuple[Callable[[], Reading], Packing]
 Item = TypeVar("Item")
 
 
@@ -83,9 +83,8 @@ class Embedder:
         self, window: list[list[str]], layers: str, pooling: str | None = None
     ) -> Iterator[tuple[int, Embedding]]:
         """Each sentence's index and result, as they become ready."""
-        seen: Seen = {}
-        found = list(batches(window))
-        started = (self._start([window[index] for index in indices], seen) for indices in found)
+        found, start = list(batches(window)), self._starter(window)
+        started = (start([window[index] for index in indices]) for indices in found)
         for indices, (finish, packing) in zip(found, _one_ahead(started), strict=True):
             arrays = self._choose_layers(finish, packing, layers)
             for index, begin in zip(indices, packing.begins.tolist(), strict=True):
@@ -95,12 +94,27 @@ class Embedder:
                 yield index, Embedding(words, _pool(own if layers == "all" else own[0], pooling))
 
     @torch.inference_mode()
-    def _start(self, batch: list[list[str]], seen: Seen) -> tuple[Callable[[], Reading], Packing]:
-        """The model's `forward` would wait for the layers, and make padded copies of them."""
-        config, inputs = self.model.config, spell(self.tokenizer, batch).to(self.model.device)
-        ids = inputs["char_ids"], inputs.get("vocab_ids")
-        packing = Packing(word_mask(config, ids[0], None), closed=config.mix_layer_norm)
-        return self.model.bilm.start(*ids, packing, seen=seen), packing
+    def _starter(self, window: list[list[str]]) -> Callable[[list[list[str]]], Started]:
+        """Encode each word once, and give a function that starts the LSTMs on any batch of them.
+
+        The model's `forward` would wait for the layers, and make padded copies of them. Work on its
+        large inputs would also wake torch's other threads, to spin beside the running LSTMs.
+        """
+        model, distinct = self.model, list(dict.fromkeys(chain.from_iterable(window)))
+        inputs = encode(self.tokenizer, [distinct]).to(model.device)
+        mask = word_mask(model.config, inputs["char_ids"], None)
+        encoded, index = model.bilm.encode(inputs["char_ids"], inputs.get("vocab_ids"), mask)
+        begin, end, *others = index.tolist()
+        rows = dict(zip(distinct, others, strict=True))
+
+        @torch.inference_mode()
+        def start(batch: list[list[str]]) -> Started:
+            words = index.new_tensor([begin, end, *(rows[word] for x in batch for word in x)])
+            lengths = index.new_tensor([len(x) for x in batch])
+            packing = Packing(leading(lengths, int(lengths.max())), model.config.mix_layer_norm)
+            return model.bilm.start(encoded, words, packing), packing
+
+        return start
 
     @torch.inference_mode()
     def _choose_layers(

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from ..batching import map_batches, spell
+from ..batching import encode, map_batches
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
 
@@ -28,7 +28,7 @@ class LayerCache:
     ) -> None:
         @torch.no_grad()
         def compute(batch: list[list[str]]) -> list[np.ndarray]:
-            inputs = spell(tokenizer, batch).to(model.device)
+            inputs = encode(tokenizer, batch).to(model.device)
             layers, packing, _ = model._run_bilm(inputs["char_ids"], None, inputs.get("vocab_ids"))
             flat = torch.stack(layers, dim=1).float().cpu()
             return [part.numpy().copy() for part in flat.split(packing.lengths.tolist())]
