@@ -17,7 +17,7 @@ from elmo_hf.tagging.labelled import read_labelled
 from elmo_hf.tagging.spans import agreement
 
 SETS = {  # the files, the share of training sentences as one in so many, and the variants
-    "ewt": ("uner-ewt/{}.iob2", 1, ["mix", "none"]),
+    "ewt": ("uner-ewt/{}.iob2", 1, ["mix", "none", "top"]),
     "ewt-10%": ("uner-ewt/{}.iob2", 10, ["mix", "none", "top"]),
     "wnut17": ("wnut17/{}.conll", 1, ["mix", "none"]),
 }
@@ -42,11 +42,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds uner-ewt and wnut17")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--elmo", nargs="+", choices=["mix", "none", "top"], help="some variants")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--work", type=Path, default=HERE / ".work" / "entities")
     arguments = parser.parse_args()
     for name in arguments.sets:
-        for elmo in SETS[name][2]:
+        for elmo in arguments.elmo or SETS[name][2]:
             runs = [run(arguments.data, name, elmo, x, arguments.work) for x in arguments.seeds]
             scores = [100 * run["test"] for run in runs]
             weights = zip(*(run["layer_weights"] for run in runs), strict=True)

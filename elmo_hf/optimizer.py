@@ -20,6 +20,7 @@ class MuonAdamW(torch.optim.AdamW):
         rate: float,
         decay: float,
         factors: dict[Tensor, float] | None = None,
+        muon_decay: float | None = None,
     ) -> None:
         """AdamW alone trains the weights in `factors`, at those multiples of the rate."""
         factors = factors or {}
@@ -28,6 +29,7 @@ class MuonAdamW(torch.optim.AdamW):
         weights = {p for layer in layers for p in layer.parameters() if p.ndim == 2}
         taken = {p for p in weights - set(factors) if min(p.shape) <= MAX_RANK}
         groups: list[dict[str, Any]] = [{"params": [p for p in trained if p in taken]}]
+        groups[0]["weight_decay"] = decay if muon_decay is None else muon_decay
         others = [p for p in trained if p not in taken]
         for factor in sorted({factors.get(p, 1.0) for p in others}):
             members = [p for p in others if factors.get(p, 1.0) == factor]

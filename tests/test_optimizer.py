@@ -31,3 +31,13 @@ def test_a_weight_with_a_factor_gets_adams_step_at_that_rate():
     expected = -0.01 * layer.weight.grad.sign()
     MuonAdamW(layer, 0.1, 0.0, {layer.weight: 0.1}).step()
     assert_close(layer.weight, expected)
+
+
+def test_muon_may_have_a_decay_of_its_own():
+    layer = torch.nn.Linear(3, 2)
+    for weight in layer.parameters():
+        weight.data.fill_(1)
+        weight.grad = torch.zeros_like(weight)
+    MuonAdamW(layer, 0.1, 0.0, muon_decay=0.5).step()
+    assert layer.weight.allclose(torch.tensor(0.95))
+    assert (layer.bias == 1).all()

@@ -148,9 +148,7 @@ def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
     factors = dict.fromkeys(model.elmo.bilm.parameters(), recipe.bilm_learning_rate / rate)
     factors |= dict.fromkeys(model.elmo.scalar_mix.parameters(), MIX_RATE_FACTOR)
     factors[model.classifier.weight] = 1.0  # Muon would give a rare label a common one's step
-    optimizer = MuonAdamW(model, rate, 0.0, factors)
-    optimizer.param_groups[0]["weight_decay"] = LSTM_DECAY
-    return optimizer
+    return MuonAdamW(model, rate, 0.0, factors, muon_decay=LSTM_DECAY)
 
 
 def _training_arguments(recipe: Recipe, output: Path, sentences: int) -> TrainingArguments:
