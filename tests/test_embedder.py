@@ -24,6 +24,7 @@ def embedder(model_folder):
 def test_results_are_the_models_own_in_input_order(layers, embedder, monkeypatch):
     monkeypatch.setattr(batching, "BATCH_WORDS", 10)
     monkeypatch.setattr(batching, "WINDOW_WORDS", 25)
+    monkeypatch.setattr("elmo_hf.embedding.embedder.ENCODED_WORDS", 3)
     results = embedder.embed(iter(SENTENCES * 3), layers)
     for words, result in zip(SENTENCES * 3, results, strict=True):
         with torch.no_grad():

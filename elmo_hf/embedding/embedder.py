@@ -21,12 +21,11 @@ from ..packing import Packing, leading
 from ..tokenization_elmo import ElmoTokenizer
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
-COPIED_WORDS = 512  # at a time
+ENCODED_WORDS, COPIED_WORDS = 2048, 512  # at a time
 LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
 Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each part of a layer
-Started = tuple[Callable[[], Reading], Packing]
 Item = TypeVar("Item")
 
 
@@ -83,8 +82,11 @@ class Embedder:
         self, window: list[list[str]], layers: str, pooling: str | None = None
     ) -> Iterator[tuple[int, Embedding]]:
         """Each sentence's index and result, as they become ready."""
-        found, start = list(batches(window)), self._starter(window)
-        started = (start([window[index] for index in indices]) for indices in found)
+        distinct = list(dict.fromkeys(chain.from_iterable(window)))
+        table, rows = self._encode(distinct), {word: row for row, word in enumerate(distinct, 2)}
+        numbered = [[rows[word] for word in words] for words in window]
+        found = list(batches(window))
+        started = (self._start(table, [numbered[index] for index in indices]) for indices in found)
         for indices, (finish, packing) in zip(found, _one_ahead(started), strict=True):
             arrays = self._choose_layers(finish, packing, layers)
             for index, begin in zip(indices, packing.begins.tolist(), strict=True):
@@ -94,27 +96,29 @@ class Embedder:
                 yield index, Embedding(words, _pool(own if layers == "all" else own[0], pooling))
 
     @torch.inference_mode()
-    def _starter(self, window: list[list[str]]) -> Callable[[list[list[str]]], Started]:
-        """Encode each word once, and give a function that starts the LSTMs on any batch of them.
+    def _encode(self, words: list[str]) -> Tensor:
+        """(2 + words, projection_size), after the two boundaries.
 
-        The model's `forward` would wait for the layers, and make padded copies of them. Work on its
-        large inputs would also wake torch's other threads, to spin beside the running LSTMs.
+        This is done ahead of the batches: it wakes torch's other threads, which then spin a while.
         """
-        model, distinct = self.model, list(dict.fromkeys(chain.from_iterable(window)))
-        inputs = encode(self.tokenizer, [distinct]).to(model.device)
-        mask = word_mask(model.config, inputs["char_ids"], None)
-        encoded, index = model.bilm.encode(inputs["char_ids"], inputs.get("vocab_ids"), mask)
-        begin, end, *others = index.tolist()
-        rows = dict(zip(distinct, others, strict=True))
+        model = self.model
+        table = model.scalar_mix.gamma.new_empty(2 + len(words), model.config.projection_size)
+        for start in range(0, len(words) or 1, ENCODED_WORDS):
+            inputs = encode(self.tokenizer, [words[start : start + ENCODED_WORDS]]).to(model.device)
+            ids = inputs["char_ids"], inputs.get("vocab_ids")
+            encoded, rows = model.bilm.encode(*ids, word_mask(model.config, ids[0], None))
+            table[:2], table[2 + start : start + len(rows)] = encoded[rows[:2]], encoded[rows[2:]]
+        return table
 
-        @torch.inference_mode()
-        def start(batch: list[list[str]]) -> Started:
-            words = index.new_tensor([begin, end, *(rows[word] for x in batch for word in x)])
-            lengths = index.new_tensor([len(x) for x in batch])
-            packing = Packing(leading(lengths, int(lengths.max())), model.config.mix_layer_norm)
-            return model.bilm.start(encoded, words, packing), packing
-
-        return start
+    @torch.inference_mode()
+    def _start(
+        self, table: Tensor, batch: list[list[int]]
+    ) -> tuple[Callable[[], Reading], Packing]:
+        """The model's `forward` would wait for the layers, and make padded copies of them."""
+        rows = torch.tensor([0, 1, *chain.from_iterable(batch)], device=table.device)
+        lengths = rows.new_tensor([len(words) for words in batch])
+        packing = Packing(leading(lengths, int(lengths.max())), self.model.config.mix_layer_norm)
+        return self.model.bilm.start(table, rows, packing), packing
 
     @torch.inference_mode()
     def _choose_layers(
