@@ -1,9 +1,11 @@
 """Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
-stale. MKL is slow at large ones on AMD: with AVX-512 they go to oneDNN, and otherwise they are cut
-into tiles that stay in the cache."""
+stale. MKL is slow on AMD: with AVX-512 they go to oneDNN, and otherwise large ones are cut into
+tiles that stay in the cache. On Intel, tiles would slow it, and oneDNN wins only at large ones."""
 
+import platform
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Protocol, cast
 
 import torch
@@ -18,6 +20,7 @@ ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
 ONEDNN_COLUMNS = 4096  # of a tile
 FEW_ROWS, SOME_ROWS = 8, 32
 NARROW, WIDE = 64, 512  # the columns of a tile, for up to some rows and for more
+CPU_DESCRIPTION = Path("/proc/cpuinfo")
 
 
 class Product(Protocol):
@@ -54,7 +57,7 @@ def apply(layer: nn.Module, x: Tensor) -> Tensor:
 def linear(x: Tensor, weight: Tensor) -> Tensor:
     """`F.linear`, for a tall `x`."""
     large = type(weight) is Tensor and weight.numel() >= ONEDNN_WEIGHTS
-    if not (large and is_wanted() and infers_on_cpu(x, weight)):
+    if not (large and _suits_onednn(weight) and infers_on_cpu(x, weight)):
         return F.linear(x, weight)
     rows = x.flatten(0, -2)
     return multiply(fill_up(rows), weight)[: len(rows)].unflatten(0, x.shape[:-1])
@@ -69,7 +72,7 @@ def prepared(layer: nn.Module) -> Product:
     weight, bias = cast(Tensor, layer.weight), cast(Tensor | None, layer.bias)
     tiles = _suits_tiles(weight)
     usual = partial(_tiled, weight, bias) if tiles else partial(_whole, weight.T, bias)
-    if not (is_wanted() and weight.is_contiguous()):
+    if not (_suits_onednn(weight) and weight.is_contiguous()):
         return usual
     fewest = max(ONEDNN_ROWS, ONEDNN_WORK / weight.numel())
 
@@ -88,8 +91,21 @@ def _is_readable(layer: nn.Module) -> bool:
 
 
 def _suits_tiles(weight: Tensor) -> bool:
-    large = weight.numel() >= LARGE and len(weight) % NARROW == 0
-    return large and weight.is_contiguous() and torch.backends.mkl.is_available()
+    large = weight.numel() >= LARGE and len(weight) % NARROW == 0 and weight.is_contiguous()
+    return large and torch.backends.mkl.is_available() and not _is_intel()
+
+
+def _suits_onednn(weight: Tensor) -> bool:
+    return is_wanted() and (weight.numel() >= LARGE or not _is_intel())
+
+
+@cache
+def _is_intel() -> bool:
+    try:
+        with CPU_DESCRIPTION.open("rb") as description:
+            return b"GenuineIntel" in description.read(256)
+    except OSError:
+        return "GenuineIntel" in platform.processor()  # as Windows gives it
 
 
 def _store(result: Tensor, out: Tensor, add: bool) -> Tensor:

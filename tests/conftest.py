@@ -3,7 +3,7 @@ import torch
 from helpers import TAGGER_TOKENIZER, random_model, random_tagger, save
 from hypothesis import settings
 
-from elmo_hf import ElmoForLanguageModeling, ElmoModel, onednn
+from elmo_hf import ElmoForLanguageModeling, ElmoModel, onednn, products
 from elmo_hf_cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -48,10 +48,11 @@ def two_threads():
 
 @pytest.fixture(scope="module", params=["default", "onednn"])
 def each_library(request):
-    """The products of a CPU without AVX-512 and of one with it, whichever this one is."""
+    """The products of an AMD CPU without AVX-512 and of one with it, whichever this one is."""
     wanted = request.param == "onednn"
     if wanted and not torch.backends.mkldnn.is_available():
         pytest.skip("torch has no oneDNN")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onednn, "_is_available", lambda: wanted)
+        patch.setattr(products, "_is_intel", lambda: False)
         yield request.param

@@ -4,7 +4,8 @@ from torch.testing import assert_close
 
 from elmo_hf import onednn, products
 
-is_available = onednn._is_available.__wrapped__  # past its cache
+# Past their caches.
+is_available, is_intel = onednn._is_available.__wrapped__, products._is_intel.__wrapped__
 
 
 @pytest.mark.parametrize("add", [False, True])
@@ -23,6 +24,31 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
         assert_close(padded[:, :outputs], layer(x) + add)
         assert_close(padded[:, outputs:], torch.full((rows, 16), first), equal_nan=True)
         assert_close(products.apply(layer, x), layer(x))
+
+
+@pytest.mark.parametrize(("outputs", "by_onednn"), [(4096, True), (2048, False)])
+@torch.no_grad()
+def test_intel_takes_no_tiles_and_onednn_only_for_large_weights(outputs, by_onednn, monkeypatch):
+    heights = []
+    monkeypatch.setattr(products, "_is_intel", lambda: True)
+    monkeypatch.setattr(onednn, "_is_available", lambda: True)
+    monkeypatch.setattr(products, "_tiled", None)
+    monkeypatch.setattr(products, "multiply", lambda x, y: heights.append(len(x)) or x @ y.T)
+    layer = torch.nn.Linear(512, outputs)
+    for x in torch.randn(17, 512).split([1, 16]):
+        assert_close(products.apply(layer, x), layer(x))
+    assert_close(products.linear(x, layer.weight.detach()), x @ layer.weight.T)
+    assert heights == ([16, 16] if by_onednn else [])
+
+
+@pytest.mark.parametrize("maker", ["GenuineIntel", "AuthenticAMD"])
+@pytest.mark.parametrize("linux", [True, False])
+def test_the_maker_of_the_processor_is_found(maker, linux, monkeypatch, tmp_path):
+    monkeypatch.setattr(products, "CPU_DESCRIPTION", tmp_path / "cpuinfo")
+    if linux:
+        products.CPU_DESCRIPTION.write_text(f"processor\t: 0\nvendor_id\t: {maker}\n")
+    monkeypatch.setattr("platform.processor", lambda: "" if linux else f"Stepping 1, {maker}")
+    assert is_intel() == (maker == "GenuineIntel")
 
 
 def test_rows_are_filled_up_to_few_heights_and_by_little():
