@@ -1,6 +1,6 @@
 """Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
 stale. MKL is slow on AMD: with AVX-512 they go to oneDNN, and otherwise large ones are cut into
-tiles that stay in the cache. On Intel, tiles would slow it, and oneDNN wins only at large ones."""
+tiles that stay in the cache. On Intel, MKL is left to itself."""
 
 import platform
 from collections.abc import Callable
@@ -57,7 +57,7 @@ def apply(layer: nn.Module, x: Tensor) -> Tensor:
 def linear(x: Tensor, weight: Tensor) -> Tensor:
     """`F.linear`, for a tall `x`."""
     large = type(weight) is Tensor and weight.numel() >= ONEDNN_WEIGHTS
-    if not (large and _suits_onednn(weight) and infers_on_cpu(x, weight)):
+    if not (large and _prefers_onednn() and infers_on_cpu(x, weight)):
         return F.linear(x, weight)
     rows = x.flatten(0, -2)
     return multiply(fill_up(rows), weight)[: len(rows)].unflatten(0, x.shape[:-1])
@@ -72,7 +72,7 @@ def prepared(layer: nn.Module) -> Product:
     weight, bias = cast(Tensor, layer.weight), cast(Tensor | None, layer.bias)
     tiles = _suits_tiles(weight)
     usual = partial(_tiled, weight, bias) if tiles else partial(_whole, weight.T, bias)
-    if not (_suits_onednn(weight) and weight.is_contiguous()):
+    if not (_prefers_onednn() and weight.is_contiguous()):
         return usual
     fewest = max(ONEDNN_ROWS, ONEDNN_WORK / weight.numel())
 
@@ -95,8 +95,8 @@ def _suits_tiles(weight: Tensor) -> bool:
     return large and torch.backends.mkl.is_available() and not _is_intel()
 
 
-def _suits_onednn(weight: Tensor) -> bool:
-    return is_wanted() and (weight.numel() >= LARGE or not _is_intel())
+def _prefers_onednn() -> bool:
+    return is_wanted() and not _is_intel()
 
 
 @cache

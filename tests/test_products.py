@@ -26,19 +26,16 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
         assert_close(products.apply(layer, x), layer(x))
 
 
-@pytest.mark.parametrize(("outputs", "by_onednn"), [(4096, True), (2048, False)])
 @torch.no_grad()
-def test_intel_takes_no_tiles_and_onednn_only_for_large_weights(outputs, by_onednn, monkeypatch):
-    heights = []
+def test_intel_takes_neither_tiles_nor_onednn(monkeypatch):
     monkeypatch.setattr(products, "_is_intel", lambda: True)
     monkeypatch.setattr(onednn, "_is_available", lambda: True)
     monkeypatch.setattr(products, "_tiled", None)
-    monkeypatch.setattr(products, "multiply", lambda x, y: heights.append(len(x)) or x @ y.T)
-    layer = torch.nn.Linear(512, outputs)
-    for x in torch.randn(17, 512).split([1, 16]):
+    monkeypatch.setattr(products, "multiply", None)
+    layer = torch.nn.Linear(512, 4096)
+    for x in torch.randn(57, 512).split([1, 16, 40]):
         assert_close(products.apply(layer, x), layer(x))
-    assert_close(products.linear(x, layer.weight.detach()), x @ layer.weight.T)
-    assert heights == ([16, 16] if by_onednn else [])
+        assert_close(products.linear(x, layer.weight.detach()), x @ layer.weight.T)
 
 
 @pytest.mark.parametrize("maker", ["GenuineIntel", "AuthenticAMD"])
