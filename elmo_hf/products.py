@@ -1,26 +1,21 @@
 """Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
-stale. MKL is slow on AMD: with AVX-512 they go to oneDNN, and otherwise large ones are cut into
-tiles that stay in the cache. On Intel, MKL is left to itself."""
+stale. On AMD with AVX-512 they go to oneDNN, and otherwise to torch's default."""
 
-import platform
 from collections.abc import Callable
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .mkl import can_tile, is_intel, on_amd, on_intel, store
 from .onednn import fill_up, is_wanted, multiply
 
 LARGE = 2**21  # weights
 ONEDNN_ROWS, ONEDNN_WORK = 3, 2**21  # the fewest rows, and rows times weights, that repay a call
 ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
 ONEDNN_COLUMNS = 4096  # of a tile
-FEW_ROWS, SOME_ROWS = 8, 32
-NARROW, WIDE = 64, 512  # the columns of a tile, for up to some rows and for more
-CPU_DESCRIPTION = Path("/proc/cpuinfo")
 
 
 class Product(Protocol):
@@ -70,68 +65,35 @@ def prepared(layer: nn.Module) -> Product:
     if not _is_readable(layer):
         return unfused(layer)
     weight, bias = cast(Tensor, layer.weight), cast(Tensor | None, layer.bias)
-    tiles = _suits_tiles(weight)
-    usual = partial(_tiled, weight, bias) if tiles else partial(_whole, weight.T, bias)
-    if not (_prefers_onednn() and weight.is_contiguous()):
-        return usual
+    usual = partial(_whole, weight.T)
+    if weight.numel() >= LARGE and can_tile(weight):
+        usual = partial(on_intel if is_intel() else on_amd, weight)
+    onednn = _prefers_onednn() and weight.is_contiguous()
     fewest = max(ONEDNN_ROWS, ONEDNN_WORK / weight.numel())
 
     def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-        return usual(x, out, add) if len(x) < fewest else _by_onednn(weight, bias, x, out, add)
+        if onednn and len(x) >= fewest:
+            return _by_onednn(weight, bias, x, out, add)
+        usual(x, out, add)
+        return out if bias is None else out.add_(bias)
 
     return product
 
 
 def unfused(layer: Callable[[Tensor], Tensor]) -> Product:
-    return lambda x, out, add=False: _store(layer(x), out, add)
+    return lambda x, out, add=False: store(layer(x), out, add)
 
 
 def _is_readable(layer: nn.Module) -> bool:
     return is_plain(layer) and type(layer.weight) is nn.Parameter  # and no quantized kind
 
 
-def _suits_tiles(weight: Tensor) -> bool:
-    large = weight.numel() >= LARGE and len(weight) % NARROW == 0 and weight.is_contiguous()
-    return large and torch.backends.mkl.is_available() and not _is_intel()
-
-
 def _prefers_onednn() -> bool:
-    return is_wanted() and not _is_intel()
+    return is_wanted() and not is_intel()
 
 
-@cache
-def _is_intel() -> bool:
-    try:
-        with CPU_DESCRIPTION.open("rb") as description:
-            return b"GenuineIntel" in description.read(256)
-    except OSError:
-        return "GenuineIntel" in platform.processor()  # as Windows gives it
-
-
-def _store(result: Tensor, out: Tensor, add: bool) -> Tensor:
-    return out.add_(result) if add else out.copy_(result)
-
-
-def _whole(
-    columns: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
-) -> Tensor:
-    out.addmm_(x, columns, beta=int(add))
-    return out if bias is None else out.add_(bias)
-
-
-def _tiled(
-    weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
-) -> Tensor:
-    if len(x) > SOME_ROWS:
-        width = WIDE * torch.get_num_threads()
-        for part, columns in zip(out.split(width, 1), weight.T.split(width, 1), strict=True):
-            part.addmm_(x, columns, beta=int(add))
-    else:  # memory sets the pace, and in a batch of products each thread reads tiles of its own
-        tiles = weight.view(-1, NARROW, weight.shape[1])
-        rows = x.expand(len(tiles), -1, -1)
-        parts = tiles.bmm(rows.mT).mT if len(x) <= FEW_ROWS else rows.bmm(tiles.mT)
-        _store(parts.transpose(0, 1), out.unflatten(1, (-1, NARROW)), add)
-    return out if bias is None else out.add_(bias)
+def _whole(columns: Tensor, x: Tensor, out: Tensor, add: bool) -> Tensor:
+    return out.addmm_(x, columns, beta=int(add))
 
 
 def _by_onednn(weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool) -> Tensor:
@@ -140,7 +102,7 @@ def _by_onednn(weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add:
         columns = slice(start, start + ONEDNN_COLUMNS)
         tile, part = multiply(filled, weight[columns])[: len(x)], out[:, columns]
         if bias is None:
-            _store(tile, part, add)
+            store(tile, part, add)
         else:
             torch.add(tile.add_(part) if add else tile, bias[columns], out=part)
     return out

@@ -46,13 +46,13 @@ def two_threads():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(scope="module", params=["default", "onednn"])
+@pytest.fixture(scope="module", params=["amd", "onednn", "intel"])
 def each_library(request):
-    """The products of an AMD CPU without AVX-512 and of one with it, whichever this one is."""
+    """The products of AMD without AVX-512, of AMD with it and of Intel, whichever this CPU is."""
     wanted = request.param == "onednn"
     if wanted and not torch.backends.mkldnn.is_available():
         pytest.skip("torch has no oneDNN")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onednn, "_is_available", lambda: wanted)
-        patch.setattr(products, "_is_intel", lambda: False)
+        patch.setattr(products, "is_intel", lambda: request.param == "intel")
         yield request.param

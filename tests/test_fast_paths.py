@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from elmo_hf import ElmoModel, bilm, buffers, input_gates, lstm, products, word_encoder
+from elmo_hf import ElmoModel, bilm, buffers, input_gates, lstm, mkl, products, word_encoder
 from elmo_hf.packing import distinct_rows, merge_beginnings
 
 MODEL = random_model(ElmoModel, cell_clip=0.6, projection_clip=0.4)
@@ -24,8 +24,9 @@ ALIKE = st.lists(
 def small_work_counts_as_large(two_threads, each_library):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
-            | {"ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20},
+            products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20},
+            mkl: {"FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
+            | {"STREAMS": 2, "STREAMED_ROWS": 2, "FLIPPED_ROWS": 3},
             input_gates: {"MAX_HEIGHT": 3},
             word_encoder: {"WORDS_AT_ONCE": 2},
             buffers: {"MAPPED_BYTES": 200},
@@ -61,9 +62,10 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
         monkeypatch.setattr(module, name, lambda *x, **y: seen.add(name) or function(*x, **y))
 
     expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
-    expected |= {"_tiled"} if torch.backends.mkl.is_available() else set()
+    shaped = "on_intel" if each_library == "intel" else "on_amd"
+    expected |= {shaped} if torch.backends.mkl.is_available() else set()
     expected |= {"multiply"} if each_library == "onednn" else set()
-    watch(lstm, "run_in_place"), watch(products, "_tiled"), watch(products, "multiply")
+    watch(lstm, "run_in_place"), watch(products, shaped), watch(products, "multiply")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen
@@ -84,7 +86,8 @@ def test_other_processors_get_the_default_product(monkeypatch):
     expected = fast(MODEL, SENTENCES)
     monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.openmp, "is_available", lambda: False)
-    monkeypatch.setattr(products, "_tiled", None)
+    monkeypatch.setattr(products, "on_amd", None)
+    monkeypatch.setattr(products, "on_intel", None)
     assert_close(fast(MODEL, SENTENCES), expected)
 
 

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from elmo_hf import onednn, products
+from elmo_hf import mkl, onednn, products
 
 # Past their caches.
-is_available, is_intel = onednn._is_available.__wrapped__, products._is_intel.__wrapped__
+is_available, is_intel = onednn._is_available.__wrapped__, mkl.is_intel.__wrapped__
 
 
 @pytest.mark.parametrize("add", [False, True])
@@ -17,7 +17,7 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
     torch.manual_seed(0)
     layer = torch.nn.Linear(512, outputs, bias)
     assert layer.weight.numel() >= products.LARGE
-    for rows in 1, 2, 3, 8, 9, 32, 33, 70:
+    for rows in 1, 2, 3, 8, 9, 12, 13, 32, 33, 48, 49, 70:
         x, first = torch.randn(rows, 512), 1.0 if add else torch.nan
         padded = torch.full((rows, outputs + 16), first)
         products.prepared(layer)(x, padded[:, :outputs], add)
@@ -27,10 +27,10 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
 
 
 @torch.no_grad()
-def test_intel_takes_neither_tiles_nor_onednn(monkeypatch):
-    monkeypatch.setattr(products, "_is_intel", lambda: True)
+def test_intel_takes_neither_amds_tiles_nor_onednn(monkeypatch):
+    monkeypatch.setattr(products, "is_intel", lambda: True)
     monkeypatch.setattr(onednn, "_is_available", lambda: True)
-    monkeypatch.setattr(products, "_tiled", None)
+    monkeypatch.setattr(products, "on_amd", None)
     monkeypatch.setattr(products, "multiply", None)
     layer = torch.nn.Linear(512, 4096)
     for x in torch.randn(57, 512).split([1, 16, 40]):
@@ -41,9 +41,9 @@ def test_intel_takes_neither_tiles_nor_onednn(monkeypatch):
 @pytest.mark.parametrize("maker", ["GenuineIntel", "AuthenticAMD"])
 @pytest.mark.parametrize("linux", [True, False])
 def test_the_maker_of_the_processor_is_found(maker, linux, monkeypatch, tmp_path):
-    monkeypatch.setattr(products, "CPU_DESCRIPTION", tmp_path / "cpuinfo")
+    monkeypatch.setattr(mkl, "CPU_DESCRIPTION", tmp_path / "cpuinfo")
     if linux:
-        products.CPU_DESCRIPTION.write_text(f"processor\t: 0\nvendor_id\t: {maker}\n")
+        mkl.CPU_DESCRIPTION.write_text(f"processor\t: 0\nvendor_id\t: {maker}\n")
     monkeypatch.setattr("platform.processor", lambda: "" if linux else f"Stepping 1, {maker}")
     assert is_intel() == (maker == "GenuineIntel")
 
