@@ -59,7 +59,7 @@ def quantize(module: nn.Module) -> None:
 def _product(
     kernel: Kernel, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
 ) -> Tensor:
-    if len(x) > kernel.rows:
+    if x.shape[0] > kernel.rows:
         for rows, part in zip(x.split(kernel.rows), out.split(kernel.rows), strict=True):
             _product(kernel, bias, rows, part, add)
         return out

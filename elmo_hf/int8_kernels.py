@@ -42,7 +42,8 @@ def fbgemm(weight: Tensor) -> Kernel:
         warnings.filterwarnings("ignore", ".*deprecated")  # `_works` notices a removal
         integers = torch.quantize_per_channel(weight, steps, zeros, 0, torch.qint8)
         packed = torch.ops.quantized.linear_prepack(integers, None)
-    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    # `op` skips a search of the arguments in Python, which one sentence by itself notices.
+    kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default.op
 
     def multiply(x: Tensor, scale: Tensor) -> Tensor:
         return kernel(x / scale, 1 / INPUT_LEVELS, INPUT_ZERO, packed)

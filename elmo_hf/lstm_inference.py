@@ -27,8 +27,9 @@ def run_in_place(
     outputs = buffer(sum(steps.sizes), hidden.shape[1])
     cells, spares = (buffer(max(steps.sizes), first_cell.shape[1]) for _ in range(2))
     cells[: len(first_cell)] = first_cell
+    rows = {size: (cells[:size], spares[:size]) for size in set(steps.sizes)}
     for time, output in enumerate(outputs.split(steps.sizes)):
-        gates, cell, spare = next(input_gates), cells[: len(output)], spares[: len(output)]
+        gates, (cell, spare) = next(input_gates), rows[steps.sizes[time]]
         if time < len(steps.parents):
             cell.copy_(torch.index_select(cells, 0, steps.parents[time], out=spare))
         if time or hidden.any():

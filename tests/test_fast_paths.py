@@ -27,6 +27,7 @@ def small_work_counts_as_large(two_threads, each_library):
             products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20},
             mkl: {"FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
             | {"STREAMS": 2, "STREAMED_ROWS": 2, "FLIPPED_ROWS": 3},
+            bilm: {"LARGE": 1, "is_intel": products.is_intel},
             input_gates: {"MAX_HEIGHT": 3},
             word_encoder: {"WORDS_AT_ONCE": 2},
             buffers: {"MAPPED_BYTES": 200},
@@ -71,6 +72,16 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
     assert not seen
     fast(MODEL, SENTENCES)
     assert seen == expected
+
+
+@pytest.mark.parametrize("words", [3, bilm.LONE_WORDS])
+def test_a_short_lone_sentence_is_read_both_ways_at_once_on_intel(words, monkeypatch, each_library):
+    sentence, spread = [["a"] * words], []
+    halves = bilm.map_on_halves
+    monkeypatch.setattr(bilm, "map_on_halves", lambda f, x: spread.append(x) or halves(f, x))
+    assert_close(fast(MODEL, sentence).hidden_states, plain(MODEL, sentence).hidden_states)
+    directions = [items for items in spread if isinstance(items[0], int)]
+    assert bool(directions) == (each_library == "intel" and words == 3)
 
 
 @pytest.mark.parametrize(
