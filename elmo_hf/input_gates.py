@@ -27,7 +27,8 @@ def gates_in_place(
     layer: nn.Module, width: int, table: Tensor, index: Tensor, sizes: list[int]
 ) -> Iterator[Tensor]:
     """The same for CPU inference. A step's gates may be changed, and last until the next step."""
-    project, height = prepared(layer), _height(width)
+    height = _height(width)
+    project = prepared(layer, [height] * (len(index) // height))
     if len(index) <= height or len(index.unique()) == len(index):
         blocks = _blocks(index, sizes, height)
         yield from _ahead(

@@ -1,7 +1,7 @@
-"""Matrix products for inference on a CPU. They read the weights where they lie, so nothing can go
-stale. On AMD with AVX-512 they go to oneDNN, and otherwise to torch's default."""
+"""Matrix products for inference on a CPU. No copy of the weights outlives its batch, so nothing
+can go stale. On AMD with AVX-512 they go to oneDNN, and otherwise to torch's default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol, cast
 
@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .mkl import can_tile, is_intel, on_amd, on_intel, store
-from .onednn import fill_up, is_wanted, multiply
+from .onednn import fill_up, is_wanted, multiply, pack
 
 LARGE = 2**21  # weights
 ONEDNN_ROWS, ONEDNN_WORK = 3, 2**21  # the fewest rows, and rows times weights, that repay a call
 ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
 ONEDNN_COLUMNS = 4096  # of a tile
+PACKED_USES, PACKED_WEIGHTS = 8, 2**20  # the fewest products that repay a copy; and its largest
 
 
 class Product(Protocol):
@@ -58,8 +59,9 @@ def linear(x: Tensor, weight: Tensor) -> Tensor:
     return multiply(fill_up(rows), weight)[: len(rows)].unflatten(0, x.shape[:-1])
 
 
-def prepared(layer: nn.Module) -> Product:
-    """What `layer` computes, for work that `infers_on_cpu`."""
+def prepared(layer: nn.Module, heights: Sequence[int] = ()) -> Product:
+    """What `layer` computes, for one piece of work that `infers_on_cpu`: it may hold a copy of the
+    weights, if `heights`, the rows of the products to come, repay that."""
     if own := getattr(layer, "own_product", None):  # as an int8 layer has
         return own()
     if not _is_readable(layer):
@@ -68,12 +70,14 @@ def prepared(layer: nn.Module) -> Product:
     usual = partial(_whole, weight.T)
     if weight.numel() >= LARGE and can_tile(weight):
         usual = partial(on_intel if is_intel() else on_amd, weight)
-    onednn = _prefers_onednn() and weight.is_contiguous()
+    tiles = weight.split(ONEDNN_COLUMNS) if _prefers_onednn() and weight.is_contiguous() else ()
     fewest = max(ONEDNN_ROWS, ONEDNN_WORK / weight.numel())
+    if weight.numel() <= PACKED_WEIGHTS and sum(rows >= fewest for rows in heights) >= PACKED_USES:
+        tiles = tuple(map(pack, tiles))
 
     def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-        if onednn and len(x) >= fewest:
-            return _by_onednn(weight, bias, x, out, add)
+        if tiles and len(x) >= fewest:
+            return _by_onednn(tiles, bias, x, out, add)
         usual(x, out, add)
         return out if bias is None else out.add_(bias)
 
@@ -96,11 +100,13 @@ def _whole(columns: Tensor, x: Tensor, out: Tensor, add: bool) -> Tensor:
     return out.addmm_(x, columns, beta=int(add))
 
 
-def _by_onednn(weight: Tensor, bias: Tensor | None, x: Tensor, out: Tensor, add: bool) -> Tensor:
+def _by_onednn(
+    tiles: Sequence[Tensor], bias: Tensor | None, x: Tensor, out: Tensor, add: bool
+) -> Tensor:
     filled = fill_up(x)
-    for start in range(0, len(weight), ONEDNN_COLUMNS):
-        columns = slice(start, start + ONEDNN_COLUMNS)
-        tile, part = multiply(filled, weight[columns])[: len(x)], out[:, columns]
+    for number, weight in enumerate(tiles):
+        columns = slice(number * ONEDNN_COLUMNS, (number + 1) * ONEDNN_COLUMNS)
+        tile, part = multiply(filled, weight)[: len(x)], out[:, columns]
         if bias is None:
             store(tile, part, add)
         else:

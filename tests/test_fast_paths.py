@@ -24,7 +24,8 @@ ALIKE = st.lists(
 def small_work_counts_as_large(two_threads, each_library):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20},
+            products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20}
+            | {"PACKED_USES": 3},
             mkl: {"FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
             | {"STREAMS": 2, "STREAMED_ROWS": 2, "FLIPPED_ROWS": 3},
             bilm: {"LARGE": 1, "is_intel": products.is_intel},
@@ -65,8 +66,9 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
     expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
     shaped = "on_intel" if each_library == "intel" else "on_amd"
     expected |= {shaped} if torch.backends.mkl.is_available() else set()
-    expected |= {"multiply"} if each_library == "onednn" else set()
-    watch(lstm, "run_in_place"), watch(products, shaped), watch(products, "multiply")
+    expected |= {"multiply", "pack"} if each_library == "onednn" else set()
+    watch(lstm, "run_in_place"), watch(products, shaped)
+    watch(products, "multiply"), watch(products, "pack")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen
