@@ -15,6 +15,7 @@ from .onednn import fill_up, is_wanted, multiply, pack
 LARGE = 2**21  # weights
 ONEDNN_ROWS, ONEDNN_WORK = 3, 2**21  # the fewest rows, and rows times weights, that repay a call
 ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
+TALL_STEP = 256  # rows between the heights of a tall product
 ONEDNN_COLUMNS = 4096  # of a tile
 PACKED_USES, PACKED_WEIGHTS = 8, 2**20  # the fewest products that repay a copy; and its largest
 
@@ -56,7 +57,7 @@ def linear(x: Tensor, weight: Tensor) -> Tensor:
     if not (large and _prefers_onednn() and infers_on_cpu(x, weight)):
         return F.linear(x, weight)
     rows = x.flatten(0, -2)
-    return multiply(fill_up(rows), weight)[: len(rows)].unflatten(0, x.shape[:-1])
+    return multiply(fill_up(rows, TALL_STEP), weight)[: len(rows)].unflatten(0, x.shape[:-1])
 
 
 def prepared(layer: nn.Module, heights: Sequence[int] = ()) -> Product:

@@ -52,6 +52,8 @@ def test_rows_are_filled_up_to_few_heights_and_by_little():
     heights = {rows: len(onednn.fill_up(torch.ones(rows, 1))) for rows in range(1, 4097)}
     assert len(set(heights.values())) < 64
     assert all(rows <= height <= max(rows + 15, rows * 9 / 8) for rows, height in heights.items())
+    coarse = {len(onednn.fill_up(torch.ones(rows, 1), 256)) for rows in range(129, 1025)}
+    assert coarse == {256, 512, 768, 1024}
 
 
 @pytest.mark.parametrize(
