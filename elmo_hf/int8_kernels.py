@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -33,7 +33,18 @@ def largest(rows: Tensor) -> Tensor:
 def best_packer() -> Packer | None:
     """Without VNNI, oneDNN's kernel is no faster than fbgemm's, and on few rows far slower."""
     has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
-    return next(filter(_works, [onednn, fbgemm] if has_vnni and is_wanted() else [fbgemm]), None)
+    working = list(filter(_works, [fbgemm, onednn] if has_vnni and is_wanted() else [fbgemm]))
+    return by_height if len(working) == 2 else next(iter(working), None)
+
+
+def by_height(weight: Tensor) -> Kernel:
+    """fbgemm's for few rows, where it is up to twice as fast, and oneDNN's for many."""
+    few, many = (cache(partial(pack, weight)) for pack in (fbgemm, onednn))  # packed at first use
+
+    def multiply(x: Tensor, scale: Tensor) -> Tensor:
+        return (few if x.shape[0] <= FBGEMM_ROWS else many)().multiply(x, scale)
+
+    return Kernel(multiply, _onednn_rows(weight))
 
 
 def fbgemm(weight: Tensor) -> Kernel:
@@ -65,7 +76,11 @@ def onednn(weight: Tensor) -> Kernel:
         product = kernel(levels, 1 / INPUT_LEVELS, INPUT_ZERO, packed, steps, zeros, *as_floats)
         return product[: len(x)]
 
-    return Kernel(multiply, max(16, ONEDNN_OUTPUTS // len(weight)))
+    return Kernel(multiply, _onednn_rows(weight))
+
+
+def _onednn_rows(weight: Tensor) -> int:
+    return max(16, ONEDNN_OUTPUTS // len(weight))
 
 
 def _steps(weight: Tensor) -> Tensor:

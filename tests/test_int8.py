@@ -16,14 +16,16 @@ TEXTS = [
     "",
 ]
 PACKERS = [int8_kernels.fbgemm, int8_kernels.onednn]
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+needs_x86 = pytest.mark.skipif(not IS_X86, reason="this CPU has no int8 kernel")
 needs_kernel = pytest.mark.usefixtures("each_kernel")
 
 
-@pytest.fixture(params=PACKERS)
+@pytest.fixture(
+    params=[pytest.param(x, marks=needs_x86) for x in (*PACKERS, int8_kernels.by_height)]
+)
 def each_kernel(request, monkeypatch):
-    """Both run on any x86 CPU, whichever is faster there."""
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        pytest.skip("this CPU has no int8 kernel")
+    """All run on any x86 CPU, whichever is faster there."""
     assert int8_kernels._works(request.param)
     monkeypatch.setattr(int8, "best_packer", lambda: request.param)
     monkeypatch.setattr(int8_kernels, "ONEDNN_OUTPUTS", 24 * int8_kernels.FBGEMM_ROWS)
@@ -127,7 +129,32 @@ def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
     monkeypatch.setattr(int8_kernels, "is_wanted", lambda: True)
     monkeypatch.setattr(int8_kernels, "_works", lambda _: True)
-    assert int8_kernels.best_packer() is PACKERS[vnni]
+    assert int8_kernels.best_packer() is (int8_kernels.by_height if vnni else int8_kernels.fbgemm)
+
+
+@pytest.mark.parametrize("working", PACKERS)
+def test_with_vnni_one_kernel_that_works_takes_every_height(working, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: True)
+    monkeypatch.setattr(int8_kernels, "is_wanted", lambda: True)
+    monkeypatch.setattr(int8_kernels, "_works", lambda packer: packer is working)
+    assert int8_kernels.best_packer() is working
+
+
+@needs_x86
+def test_two_kernels_agree_and_each_is_packed_once_when_its_height_comes(monkeypatch):
+    packed = []
+    for pack in PACKERS:
+        monkeypatch.setattr(int8_kernels, pack.__name__, lambda x, f=pack: packed.append(f) or f(x))
+    torch.manual_seed(0)
+    kernel = int8_kernels.by_height(torch.randn(24, 64))
+    x = torch.randn(int8_kernels.FBGEMM_ROWS + 1, 64)
+    scale = int8_kernels.largest(x)
+    few = torch.cat(
+        [kernel.multiply(*rows) for rows in zip(x.split(9), scale.split(9), strict=True)]
+    )
+    assert packed == PACKERS[:1]
+    assert_close(kernel.multiply(x, scale), few)
+    assert packed == PACKERS
 
 
 def missing(_):
