@@ -118,7 +118,7 @@ def against(peer: list[float], own: list[float]) -> str:
 def race(
     timers: dict[str, Timer], peers: list[str], bulk: Sentences, rounds: int, least: float
 ) -> None:
-    """After one round, only we and the fastest peer go on with the bulk."""
+    """After one round, only we and the two fastest peers go on with the bulk."""
     single = [words for words in bulk if len(words) == SINGLE_WORDS][:SINGLE_SENTENCES]
     one: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(SINGLE_ROUNDS):
@@ -127,17 +127,18 @@ def race(
     quickest = one[min(peers, key=lambda name: median(one[name]))]
 
     times = {name: [timer(bulk)] for name, timer in timers.items()}
-    fastest, rates = min(peers, key=times.__getitem__), []
-    for name in fastest, *OURS:
+    finalists, rates = sorted(peers, key=times.__getitem__)[:2], []
+    for name in *finalists, *OURS:
         times[name].clear()  # their first turns lay too far apart
     for _ in range(rounds):
-        times[fastest].append(timers[fastest](bulk))
+        for name in finalists:
+            times[name].append(timers[name](bulk))
         before = product_rate()
         times[OURS[0]].append(timers[OURS[0]](bulk))
         rates.append((before + product_rate()) / 2)
         times[OURS[1]].append(timers[OURS[1]](bulk))
 
-    words = sum(map(len, bulk))
+    words, fastest = sum(map(len, bulk)), min(finalists, key=lambda name: median(times[name]))
     for name, own in times.items():
         print(
             f"{name:<26}{words / median(own):>7,.0f} words/s",
