@@ -26,6 +26,19 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
         assert_close(products.apply(layer, x), layer(x))
 
 
+@pytest.mark.parametrize("inputs, outputs", [(128, 4159), (1024, 128)])
+@pytest.mark.usefixtures("two_threads", "each_library")
+@torch.no_grad()
+def test_a_small_layer_prepared_for_many_products_serves_every_height(inputs, outputs):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(inputs, outputs)
+    assert layer.weight.numel() <= products.PACKED_WEIGHTS
+    product = products.prepared(layer, [64] * products.PACKED_USES)
+    for rows in 1, 4, 16, 17, 128, 385:
+        x = torch.randn(rows, inputs)
+        assert_close(product(x, torch.empty(rows, outputs)), layer(x))
+
+
 @torch.no_grad()
 def test_intel_takes_neither_amds_tiles_nor_onednn(monkeypatch):
     monkeypatch.setattr(products, "is_intel", lambda: True)
