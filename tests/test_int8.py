@@ -28,7 +28,8 @@ def each_kernel(request, monkeypatch):
     """All run on any x86 CPU, whichever is faster there."""
     assert int8_kernels._works(request.param)
     monkeypatch.setattr(int8, "best_packer", lambda: request.param)
-    monkeypatch.setattr(int8_kernels, "ONEDNN_OUTPUTS", 24 * int8_kernels.FBGEMM_ROWS)
+    # One row more than fbgemm is given, so that a tall product goes to both kernels of `by_height`.
+    monkeypatch.setattr(int8_kernels, "ONEDNN_OUTPUTS", 24 * (int8_kernels.FBGEMM_ROWS + 1))
 
 
 def quantized_layer():
