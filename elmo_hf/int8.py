@@ -4,17 +4,16 @@ import warnings
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
-from .int8_kernels import Kernel, best_packer, largest
+from .int8_kernels import Packed, best_packer
 from .products import Product, infers_on_cpu, unfused
 
 
 class Int8Linear(nn.Linear):
     """Keeps its weights, and uses them wherever integers will not do: training, GPUs, fp16."""
 
-    _packed: tuple[tuple[int, int], Kernel] | None = None  # which weights, and their integer form
+    _packed: tuple[tuple[int, int], Packed] | None = None  # which weights, and their integer form
 
     def forward(self, input: Tensor) -> Tensor:
         if not infers_on_cpu(input, self.weight):
@@ -32,7 +31,7 @@ class Int8Linear(nn.Linear):
             if pack is None:  # as when a pickled model has moved to another machine
                 return unfused(super().forward)
             packed = self._packed = identity, pack(weight.detach())
-        return partial(_product, packed[1], self.bias)
+        return partial(packed[1].product, self.bias)
 
     def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
         self._packed = None
@@ -47,26 +46,10 @@ class Int8Linear(nn.Linear):
 
 
 def quantize(module: nn.Module) -> None:
-    """Make its linear layers compute in int8; or warn, where torch has no kernel for that."""
+    """Make its linear layers compute in int8; or warn, where there is no kernel for that."""
     if not (next(module.parameters()).is_cpu and best_packer()):
         warnings.warn("int8 needs an x86 CPU and torch's kernels: running in fp32", stacklevel=2)
         return
     for layer in module.modules():
         if type(layer) is nn.Linear:
             layer.__class__ = Int8Linear
-
-
-def _product(
-    kernel: Kernel, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False
-) -> Tensor:
-    if x.shape[0] > kernel.rows:
-        for rows, part in zip(x.split(kernel.rows), out.split(kernel.rows), strict=True):
-            _product(kernel, bias, rows, part, add)
-        return out
-    scale = largest(x)  # a row's own, so that its batch has no say
-    scaled = kernel.multiply(x, scale)
-    if add:
-        return (out if bias is None else out.add_(bias)).addcmul_(scaled, scale)
-    if bias is None:
-        return torch.mul(scaled, scale, out=out)
-    return torch.addcmul(bias, scaled, scale, out=out)

@@ -1,4 +1,4 @@
-"""Torch's two integer products for x86. Both are private, so each is tried before it is trusted."""
+"""Integer products for x86: ours, and torch's two. Those are private, so each is tried first."""
 
 import threading
 import warnings
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .native import IntegerWeight, prefers_kernels
 from .onednn import fill_up, is_wanted
 
 # Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
@@ -22,8 +23,22 @@ class Kernel(NamedTuple):
     multiply: Callable[[Tensor, Tensor], Tensor]  # (x, largest(x)) -> x / largest(x) @ weight.T
     rows: int  # the most that it should be given
 
+    def product(self, bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+        if x.shape[0] > self.rows:
+            for rows, part in zip(x.split(self.rows), out.split(self.rows), strict=True):
+                self.product(bias, rows, part, add)
+            return out
+        scale = largest(x)  # a row's own, so that its batch has no say
+        scaled = self.multiply(x, scale)
+        if add:
+            return (out if bias is None else out.add_(bias)).addcmul_(scaled, scale)
+        if bias is None:
+            return torch.mul(scaled, scale, out=out)
+        return torch.addcmul(bias, scaled, scale, out=out)
 
-Packer = Callable[[Tensor], Kernel]
+
+Packed = Kernel | IntegerWeight
+Packer = Callable[[Tensor], Packed]
 
 
 def largest(rows: Tensor) -> Tensor:
@@ -33,8 +48,14 @@ def largest(rows: Tensor) -> Tensor:
 def best_packer() -> Packer | None:
     """Without VNNI, oneDNN's kernel is no faster than fbgemm's, and on few rows far slower."""
     has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
+    if prefers_kernels() and not has_vnni:
+        return native
     working = list(filter(_works, [fbgemm, onednn] if has_vnni and is_wanted() else [fbgemm]))
     return by_height if len(working) == 2 else next(iter(working), None)
+
+
+def native(weight: Tensor) -> IntegerWeight:
+    return IntegerWeight(*_rounded(weight))
 
 
 def by_height(weight: Tensor) -> Kernel:
@@ -63,9 +84,7 @@ def fbgemm(weight: Tensor) -> Kernel:
 
 
 def onednn(weight: Tensor) -> Kernel:
-    steps, zeros = _steps(weight), torch.zeros(len(weight), dtype=torch.long)
-    parts = zip(weight.split(512), steps[:, None].split(512), strict=True)
-    integers = torch.cat([(rows / step).round_().to(torch.int8) for rows, step in parts])
+    (integers, steps), zeros = _rounded(weight), torch.zeros(len(weight), dtype=torch.long)
     packed = torch.ops.onednn.qlinear_prepack(integers, None)
     kernel = torch.ops.onednn.qlinear_pointwise.default
     as_floats: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
@@ -83,6 +102,13 @@ def _onednn_rows(weight: Tensor) -> int:
     return max(16, ONEDNN_OUTPUTS // len(weight))
 
 
+def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Its levels, and the step of each row. A few rows at a time need little memory."""
+    steps = _steps(weight)
+    parts = zip(weight.split(512), steps[:, None].split(512), strict=True)
+    return torch.cat([(rows / step).round_().to(torch.int8) for rows, step in parts]), steps
+
+
 def _steps(weight: Tensor) -> Tensor:
     return torch.cat([largest(rows) for rows in weight.split(512)])[:, 0] / WEIGHT_LEVELS
 
@@ -92,6 +118,6 @@ def _works(pack: Packer) -> bool:
     """Try the largest numbers, which a kernel that saturates gets wrong."""
     x = weight = torch.ones(16, 64, dtype=torch.float32, device="cpu")
     try:
-        return pack(weight).multiply(x, largest(x)).sub(64).abs().max().item() < 1e-3
+        return pack(weight).product(None, x, x.new_empty(16, 16)).sub(64).abs().max().item() < 1e-3
     except (AttributeError, RuntimeError, TypeError):
         return False

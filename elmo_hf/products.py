@@ -1,5 +1,6 @@
 """Matrix products for inference on a CPU. No copy of the weights outlives its batch, so nothing
-can go stale. On AMD with AVX-512 they go to oneDNN, and otherwise to torch's default."""
+can go stale. With AVX2 they go to our kernel, on AMD with AVX-512 to oneDNN, and otherwise to
+torch's default."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .mkl import can_tile, is_intel, on_amd, on_intel, store
+from .native import FloatProduct, prefers_kernels
 from .onednn import fill_up, is_wanted, multiply, pack
 
 LARGE = 2**21  # weights
@@ -31,6 +33,7 @@ def infers_on_cpu(x: Tensor, *weights: Tensor) -> bool:
         x.is_cpu
         and x.dtype == torch.float32
         and not torch.is_autocast_enabled("cpu")
+        and not torch.jit.is_tracing()  # a trace would miss what the C kernels do
         and not (torch.is_grad_enabled() and any(y.requires_grad for y in (x, *weights)))
     )
 
@@ -68,6 +71,8 @@ def prepared(layer: nn.Module, heights: Sequence[int] = ()) -> Product:
     if not _is_readable(layer):
         return unfused(layer)
     weight, bias = cast(Tensor, layer.weight), cast(Tensor | None, layer.bias)
+    if prefers_kernels():
+        return FloatProduct(weight, bias)
     usual = partial(_whole, weight.T)
     if weight.numel() >= LARGE and can_tile(weight):
         usual = partial(on_intel if is_intel() else on_amd, weight)

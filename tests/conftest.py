@@ -3,7 +3,7 @@ import torch
 from helpers import TAGGER_TOKENIZER, random_model, random_tagger, save
 from hypothesis import settings
 
-from elmo_hf import ElmoForLanguageModeling, ElmoModel, onednn, products
+from elmo_hf import ElmoForLanguageModeling, ElmoModel, native, onednn, products
 from elmo_hf_cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -46,13 +46,18 @@ def two_threads():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(scope="module", params=["amd", "onednn", "intel"])
+@pytest.fixture(scope="module", params=["native", "amd", "onednn", "intel"])
 def each_library(request):
-    """The products of AMD without AVX-512, of AMD with it and of Intel, whichever this CPU is."""
+    """Our kernels, and torch's for AMD without AVX-512, AMD with it and Intel, on any of them."""
+    if request.param == "native" and not native.has_kernels():
+        pytest.skip("the C kernels are not built, or this CPU cannot run them")
     wanted = request.param == "onednn"
     if wanted and not torch.backends.mkldnn.is_available():
         pytest.skip("torch has no oneDNN")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onednn, "_is_available", lambda: wanted)
         patch.setattr(products, "is_intel", lambda: request.param == "intel")
+        patch.setattr(products, "prefers_kernels", lambda: request.param == "native")
+        if request.param != "native":
+            patch.setattr(native, "library", lambda: None)
         yield request.param

@@ -4,9 +4,11 @@ import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 
+import pytest
 import torch
 
 from elmo_hf import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer
+from elmo_hf.native import has_kernels
 
 SENTENCES = [
     ["Let", "'s", "play", "ball"],
@@ -27,6 +29,10 @@ TAGGER = {
     "use_crf": True,
 }
 TAGGER_TOKENIZER = ElmoTokenizer(feature_words=["play", "let"])
+
+needs_c_kernels = pytest.mark.skipif(
+    not has_kernels(), reason="the C kernels are not built, or this CPU cannot run them"
+)
 
 
 def tiny_config(**options):

@@ -11,7 +11,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from elmo_hf import ElmoModel, bilm, buffers, input_gates, lstm, mkl, products, word_encoder
+from elmo_hf import (
+    ElmoModel,
+    bilm,
+    buffers,
+    input_gates,
+    lstm,
+    lstm_inference,
+    mkl,
+    products,
+    word_encoder,
+)
 from elmo_hf.packing import distinct_rows, merge_beginnings
 
 MODEL = random_model(ElmoModel, cell_clip=0.6, projection_clip=0.4)
@@ -65,10 +75,14 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
 
     expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
     shaped = "on_intel" if each_library == "intel" else "on_amd"
-    expected |= {shaped} if torch.backends.mkl.is_available() else set()
+    if each_library == "native":
+        expected |= {"FloatProduct", "advance_cell"}
+    elif torch.backends.mkl.is_available():
+        expected |= {shaped}
     expected |= {"multiply", "pack"} if each_library == "onednn" else set()
     watch(lstm, "run_in_place"), watch(products, shaped)
     watch(products, "multiply"), watch(products, "pack")
+    watch(products, "FloatProduct"), watch(lstm_inference, "advance_cell")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
     plain(MODEL, SENTENCES)
     assert not seen
@@ -163,3 +177,10 @@ def test_distinct_rows_are_distinct_and_rebuild_the_rest(rows):
     distinct, index = distinct_rows(ids)
     assert len(distinct) == len(set(map(tuple, rows)))
     assert distinct[index].equal(ids)
+
+
+@pytest.mark.filterwarnings("ignore:.*(trace|Trace)")
+@torch.no_grad()
+def test_a_trace_records_the_product():
+    highway, (first, second) = word_encoder.Highway(4), torch.randn(2, 3, 4)
+    assert_close(torch.jit.trace(highway, first, check_trace=False)(second), highway(second))

@@ -4,10 +4,11 @@ import platform
 import numpy as np
 import pytest
 import torch
+from helpers import needs_c_kernels
 from torch.testing import assert_close
 
 import elmo_hf
-from elmo_hf import int8, int8_kernels
+from elmo_hf import int8, int8_kernels, native
 
 TEXTS = [
     "The committee met in Geneva on Tuesday, and didn't agree on much.",
@@ -21,8 +22,14 @@ needs_x86 = pytest.mark.skipif(not IS_X86, reason="this CPU has no int8 kernel")
 needs_kernel = pytest.mark.usefixtures("each_kernel")
 
 
+@pytest.fixture
+def no_c_kernels(monkeypatch):
+    monkeypatch.setattr(native, "library", lambda: None)
+
+
 @pytest.fixture(
     params=[pytest.param(x, marks=needs_x86) for x in (*PACKERS, int8_kernels.by_height)]
+    + [pytest.param(int8_kernels.native, marks=needs_c_kernels)]
 )
 def each_kernel(request, monkeypatch):
     """All run on any x86 CPU, whichever is faster there."""
@@ -113,8 +120,8 @@ def test_a_kernel_multiplies_the_rounded_numbers_exactly():
     near_x, near_weight = (
         y + (torch.rand(y.shape) - 0.5) * 0.9 * (y.abs() < 63) for y in (x, weight)
     )
-    product = int8.best_packer()(near_weight).multiply(near_x, int8_kernels.largest(near_x))
-    assert (127 * product).round().long().equal(x @ weight.T)
+    product = int8.best_packer()(near_weight).product(None, near_x, torch.empty(21, 600))
+    assert product.round().long().equal(x @ weight.T)
 
 
 @needs_kernel
@@ -126,11 +133,18 @@ def test_a_layer_that_moves_to_a_machine_without_a_kernel_is_exact_there(monkeyp
 
 
 @pytest.mark.parametrize("vnni", [False, True])
-def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch):
+def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch, no_c_kernels):
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
     monkeypatch.setattr(int8_kernels, "is_wanted", lambda: True)
     monkeypatch.setattr(int8_kernels, "_works", lambda _: True)
     assert int8_kernels.best_packer() is (int8_kernels.by_height if vnni else int8_kernels.fbgemm)
+
+
+@pytest.mark.parametrize("vnni", [False, True])
+def test_our_kernel_is_for_a_cpu_without_vnni(vnni, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    monkeypatch.setattr(int8_kernels, "prefers_kernels", lambda: True)
+    assert (int8_kernels.best_packer() is int8_kernels.native) != vnni
 
 
 @pytest.mark.parametrize("working", PACKERS)
@@ -167,7 +181,9 @@ def saturating(weight):
 
 
 @pytest.mark.parametrize("broken", [missing, saturating])
-def test_without_a_kernel_it_says_so_and_runs_in_fp32(broken, model_folder, monkeypatch):
+def test_without_a_kernel_it_says_so_and_runs_in_fp32(
+    broken, model_folder, monkeypatch, no_c_kernels
+):
     for packer in PACKERS:
         monkeypatch.setattr(int8_kernels, packer.__name__, broken)
     with pytest.warns(UserWarning, match="running in fp32"):

@@ -17,7 +17,7 @@ def test_a_large_product_equals_the_layers_at_every_height(outputs, bias, add):
     torch.manual_seed(0)
     layer = torch.nn.Linear(512, outputs, bias)
     assert layer.weight.numel() >= products.LARGE
-    for rows in 1, 2, 3, 8, 9, 12, 13, 32, 33, 48, 49, 70:
+    for rows in 1, 2, 3, 4, 5, 8, 9, 12, 13, 32, 33, 48, 49, 70:
         x, first = torch.randn(rows, 512), 1.0 if add else torch.nan
         padded = torch.full((rows, outputs + 16), first)
         products.prepared(layer)(x, padded[:, :outputs], add)
@@ -42,6 +42,7 @@ def test_a_small_layer_prepared_for_many_products_serves_every_height(inputs, ou
 @torch.no_grad()
 def test_intel_takes_neither_amds_tiles_nor_onednn(monkeypatch):
     monkeypatch.setattr(products, "is_intel", lambda: True)
+    monkeypatch.setattr(products, "prefers_kernels", lambda: False)
     monkeypatch.setattr(onednn, "_is_available", lambda: True)
     monkeypatch.setattr(products, "on_amd", None)
     monkeypatch.setattr(products, "multiply", None)
