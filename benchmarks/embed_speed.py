@@ -23,6 +23,7 @@ from workload import sample_sentences, seeded_model
 
 import elmo_hf
 from elmo_hf.batching import encode
+from elmo_hf.buffers import padded_buffer
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
 from elmo_hf.products import prepared
@@ -30,6 +31,7 @@ from elmo_hf.threads import map_on_halves
 
 SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
 FORWARD_BATCH, ONNX_BATCH = 128, 64
+PRODUCT_SHAPES = (512, 1024, 16384), (384, 512, 16384), (384, 256, 16384)
 OURS = "elmo-hf", "elmo-hf, int8"
 
 Sentences = list[list[str]]
@@ -71,11 +73,16 @@ def our_timers(model: Path) -> dict[str, Timer]:
     }
 
 
-@torch.no_grad()
 def product_rate() -> float:
-    """Operations a second on (512, 1024) by (1024, 16384): by torch, oneDNN or us, at the best."""
-    layer, x, out = torch.nn.Linear(1024, 16384), torch.randn(512, 1024), torch.zeros(512, 16400)
-    halves = list(zip(x.chunk(2), out[:, :16384].chunk(2), strict=True))
+    """Operations a second by torch, oneDNN or us, on the shape that suits it: the limit."""
+    return max(rate_on(*shape) for shape in PRODUCT_SHAPES)
+
+
+@torch.no_grad()
+def rate_on(rows: int, inputs: int, outputs: int) -> float:
+    layer, x = torch.nn.Linear(inputs, outputs), torch.randn(rows, inputs)
+    out = padded_buffer(rows, outputs)
+    halves = list(zip(x.chunk(2), out.chunk(2), strict=True))
     ways = [
         partial(layer, x),
         partial(to_mkldnn(layer), x),
