@@ -19,6 +19,7 @@ from helpers import serving
 from huggingface_hub import ModelCard, constants
 from numpy_elmo import make_options, write_checkpoint
 from test_download import server  # noqa: F401  (a fixture)
+from torch.testing import assert_close
 
 TEXT = "Ada plays in Rome"
 
@@ -111,7 +112,8 @@ def describe(name, **trust):
     return AutoModel.from_pretrained(name, **trust)(**inputs).last_hidden_state.tolist()
 
 def entities(name, **trust):
-    return repr(pipeline("token-classification", name, ignore_labels=[], **trust)({TEXT!r}))
+    found = pipeline("token-classification", name, ignore_labels=[], **trust)({TEXT!r})
+    return [float(word.pop("score")) for word in found], repr(found)
 """
 PUSH = """
 from transformers import Trainer, TrainingArguments
@@ -132,11 +134,11 @@ loaded.model.push_to_hub("me/tagger")
 settings = TrainingArguments("trainer", hub_model_id="me/trainer", use_cpu=True)
 Trainer(loaded.model, settings, processing_class=loaded.tokenizer).push_to_hub()
 folders = ["convert", "pretrain", "finetune", tagger, tagger]
-print(json.dumps([*map(describe, folders), entities(tagger)]))
+print(json.dumps([*map(describe, folders), *entities(tagger)]))
 """
 NAMES = [f"me/{name}" for name in ("convert", "pretrain", "finetune", "tagger", "trainer")]
 LOAD = f"""
-print(json.dumps([*(describe(name, **trust) for name in {NAMES}), entities("me/tagger", **trust)]))
+print(json.dumps([*(describe(name, **trust) for name in {NAMES}), *entities("me/tagger", **trust)]))
 """
 
 
@@ -150,7 +152,9 @@ def test_what_is_pushed_loads_alike_with_the_package_or_without(
         assert not any("/" in path for path in Hub.repos[name])
 
     absent = "sys.modules['elmo_hf'] = None; trust = {'trust_remote_code': True}"
-    assert run(hub, tmp_path / "absent", DESCRIBE + absent + LOAD) == pushed
+    *numbers, entities = run(hub, tmp_path / "absent", DESCRIBE + absent + LOAD)
+    assert entities == pushed[-1]
+    assert_close(numbers, pushed[:-1], atol=1e-6, rtol=0)  # the C kernels round in their own way
     for files in Hub.repos.values():  # with the package, the repository's code must not run
         files.update({name: b"raise SystemExit(1)" for name in files if name.endswith(".py")})
     assert run(hub, tmp_path / "present", DESCRIBE + "import elmo_hf; trust = {}" + LOAD) == pushed
