@@ -8,7 +8,6 @@ from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from .mkl import can_tile, is_intel, on_amd, on_intel, store
 from .native import FloatProduct, prefers_kernels
@@ -16,8 +15,6 @@ from .onednn import fill_up, is_wanted, multiply, pack
 
 LARGE = 2**21  # weights
 ONEDNN_ROWS, ONEDNN_WORK = 3, 2**21  # the fewest rows, and rows times weights, that repay a call
-ONEDNN_WEIGHTS = 2**15  # that repay the memory of their kernels
-TALL_STEP = 256  # rows between the heights of a tall product
 ONEDNN_COLUMNS = 4096  # of a tile
 PACKED_USES, PACKED_WEIGHTS = 8, 2**20  # the fewest products that repay a copy; and its largest
 
@@ -52,15 +49,6 @@ def apply(layer: nn.Module, x: Tensor) -> Tensor:
     if not (_is_readable(layer) and infers_on_cpu(x, *layer.parameters())):
         return layer(x)
     return prepared(layer)(x, x.new_empty(len(x), cast(nn.Linear, layer).out_features))
-
-
-def linear(x: Tensor, weight: Tensor) -> Tensor:
-    """`F.linear`, for a tall `x`."""
-    large = type(weight) is Tensor and weight.numel() >= ONEDNN_WEIGHTS
-    if not (large and _prefers_onednn() and infers_on_cpu(x, weight)):
-        return F.linear(x, weight)
-    rows = x.flatten(0, -2)
-    return multiply(fill_up(rows, TALL_STEP), weight)[: len(rows)].unflatten(0, x.shape[:-1])
 
 
 def prepared(layer: nn.Module, heights: Sequence[int] = ()) -> Product:

@@ -34,13 +34,12 @@ ALIKE = st.lists(
 def small_work_counts_as_large(two_threads, each_library):
     with pytest.MonkeyPatch.context() as patch:
         for module, limits in {
-            products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_WEIGHTS": 1, "ONEDNN_COLUMNS": 20}
-            | {"PACKED_USES": 3},
+            products: {"LARGE": 1, "ONEDNN_WORK": 1, "ONEDNN_COLUMNS": 20, "PACKED_USES": 3},
             mkl: {"FEW_ROWS": 1, "SOME_ROWS": 2, "NARROW": 2, "WIDE": 20}
             | {"STREAMS": 2, "STREAMED_ROWS": 2, "FLIPPED_ROWS": 3},
             bilm: {"LARGE": 1, "is_intel": products.is_intel},
             input_gates: {"MAX_HEIGHT": 3},
-            word_encoder: {"WORDS_AT_ONCE": 2},
+            word_encoder: {"WORDS_AT_ONCE": 3, "GROUP_SIZE": 2},
             buffers: {"MAPPED_BYTES": 200},
         }.items():
             for name, limit in limits.items():
@@ -73,7 +72,7 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
         function = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *x, **y: seen.add(name) or function(*x, **y))
 
-    expected = {"run_in_place", "merge_beginnings", "map_on_halves"}
+    expected = {"run_in_place", "merge_beginnings", "map_on_halves", "pool_by_lookup"}
     shaped = "on_intel" if each_library == "intel" else "on_amd"
     if each_library == "native":
         expected |= {"FloatProduct", "advance_cell"}
@@ -84,6 +83,7 @@ def test_the_comparison_is_between_different_paths(monkeypatch, each_library):
     watch(products, "multiply"), watch(products, "pack")
     watch(products, "FloatProduct"), watch(lstm_inference, "advance_cell")
     watch(bilm, "merge_beginnings"), watch(bilm, "map_on_halves")
+    watch(word_encoder.WordEncoder, "pool_by_lookup")
     plain(MODEL, SENTENCES)
     assert not seen
     fast(MODEL, SENTENCES)
@@ -131,6 +131,20 @@ def test_a_hook_on_a_linear_layer_has_its_say():
     model = copy.deepcopy(MODEL)
     model.bilm.forward_layers[0].projection.register_forward_hook(lambda *x: 0 * x[2] + 0.125)
     assert (fast(model, [["a", "b"]]).hidden_states[1][..., :6] == 0.125).all()
+
+
+@given(st.lists(st.text(min_size=1, max_size=60), min_size=1, max_size=9))
+@torch.no_grad()
+def test_looking_up_a_convolution_equals_multiplying(words):
+    encoder, [ids] = MODEL.bilm.word_encoder, encode([words])["char_ids"]
+    assert_close(encoder.pool_by_lookup(ids), encoder.pool(ids))
+
+
+def test_a_hook_on_the_characters_sees_whole_words():
+    model, seen = copy.deepcopy(MODEL), []
+    model.get_input_embeddings().register_forward_hook(lambda *x: seen.append(x[2].ndim))
+    fast(model, SENTENCES)
+    assert set(seen) == {3}
 
 
 def test_a_hook_on_a_layer_keeps_what_it_saw():

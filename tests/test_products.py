@@ -49,7 +49,6 @@ def test_intel_takes_neither_amds_tiles_nor_onednn(monkeypatch):
     layer = torch.nn.Linear(512, 4096)
     for x in torch.randn(57, 512).split([1, 16, 40]):
         assert_close(products.apply(layer, x), layer(x))
-        assert_close(products.linear(x, layer.weight.detach()), x @ layer.weight.T)
 
 
 @pytest.mark.parametrize("maker", ["GenuineIntel", "AuthenticAMD"])
@@ -66,8 +65,6 @@ def test_rows_are_filled_up_to_few_heights_and_by_little():
     heights = {rows: len(onednn.fill_up(torch.ones(rows, 1))) for rows in range(1, 4097)}
     assert len(set(heights.values())) < 64
     assert all(rows <= height <= max(rows + 15, rows * 9 / 8) for rows, height in heights.items())
-    coarse = {len(onednn.fill_up(torch.ones(rows, 1), 256)) for rows in range(129, 1025)}
-    assert coarse == {256, 512, 768, 1024}
 
 
 @pytest.mark.parametrize(
