@@ -57,6 +57,7 @@ class FloatProduct:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.weight, self.bias = weight.detach().contiguous(), _vector(bias, len(weight))
+        self.matrix = _matrix(self.weight, *weight.shape)
         self.backwards = False
 
     def __call__(self, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
@@ -64,7 +65,7 @@ class FloatProduct:
         self.backwards = not self.backwards  # the weights read last are still in the cache
         _function("multiply_floats")(
             _matrix(x, x.shape[0], inputs),
-            _matrix(self.weight, outputs, inputs),
+            self.matrix,
             _pointer(self.bias),
             _matrix(out, x.shape[0], outputs),
             add,

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from helpers import TAGGER_TOKENIZER, random_model, random_tagger, save
+from helpers import TAGGER_TOKENIZER, needs_c_kernels, random_model, random_tagger, save
 from hypothesis import settings
 
 from elmo_hf import ElmoForLanguageModeling, ElmoModel, native, onednn, products
@@ -46,11 +46,11 @@ def two_threads():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(scope="module", params=["native", "amd", "onednn", "intel"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("native", marks=needs_c_kernels), "amd", "onednn", "intel"]
+)
 def each_library(request):
     """Our kernels, and torch's for AMD without AVX-512, AMD with it and Intel, on any of them."""
-    if request.param == "native" and not native.has_kernels():
-        pytest.skip("the C kernels are not built, or this CPU cannot run them")
     wanted = request.param == "onednn"
     if wanted and not torch.backends.mkldnn.is_available():
         pytest.skip("torch has no oneDNN")

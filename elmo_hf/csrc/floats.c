@@ -1,12 +1,11 @@
 /* x @ weight.T in fp32. The weights are read where they lie, so no copy can go stale. */
 #include "vectors.h"
 
-#define ROWS 6            /* by a panel: a tile, whose sums fill twelve of the sixteen registers */
-#define PANEL (2 * LANES) /* outputs whose weights are transposed together, into the cache */
-#define DEPTH 512         /* and their inputs */
-#define FEW_ROWS 4        /* these do not repay the transposing */
-#define RUNS 32           /* into which a thread cuts its outputs for few rows */
-#define LINE 16           /* floats in a cache line */
+#define ROWS 6     /* by a panel: a tile, whose sums fill twelve of the sixteen registers */
+#define DEPTH 512  /* inputs of a panel that are transposed together, into the cache */
+#define FEW_ROWS 4 /* these do not repay the transposing */
+#define RUNS 32    /* into which a thread cuts its outputs for few rows */
+#define LINE 16    /* floats in a cache line */
 
 typedef Floats Panel[DEPTH][2];
 

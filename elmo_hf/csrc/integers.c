@@ -6,7 +6,6 @@
 #define LEVELS 127
 #define ZERO 128 /* the inputs must have no sign */
 #define ROWS 4   /* by a panel: a tile, which with its factors fills the registers */
-#define PANEL (2 * LANES)
 #define HELD (1 << 17) /* bytes of inputs that are multiplied together, in the second-level cache */
 
 /* As native.py packs it. Inputs are filled up to a multiple of LANES, and outputs of PANEL. */

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define LANES 8
+#define PANEL (2 * LANES)     /* outputs of a product that are summed together */
 #define THREAD_WORK (1 << 16) /* the fewest multiplications that repay a thread */
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline)) /* inlined, its sums would leave the registers */
