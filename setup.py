@@ -4,20 +4,33 @@ import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("elmo_hf/csrc")
+FLAGS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512bw", "-mavx512dq", "-mfma"]}
 
-kernels = Extension(
-    "elmo_hf._kernels",  # a plain library, which native.py opens with ctypes
-    sources=sorted(map(str, SOURCES.glob("*.c"))),
-    depends=sorted(map(str, SOURCES.glob("*.h"))),
-    # OpenMP is not linked: the kernels use torch's, and so its threads.
-    extra_compile_args=["-O3", "-g0", "-mavx2", "-mfma", "-fopenmp"],
-    py_limited_api=True,
-    optional=True,
-)
+kernels = [
+    Extension(
+        f"elmo_hf._kernels_{name}",  # a plain library, which native.py opens with ctypes
+        sources=sorted(map(str, SOURCES.glob("*.c"))),
+        depends=sorted(map(str, SOURCES.glob("*.h"))),
+        # OpenMP is not linked: the kernels use torch's, and so its threads.
+        extra_compile_args=["-O3", "-g0", "-fopenmp", *flags],
+        py_limited_api=True,
+        optional=True,
+    )
+    for name, flags in FLAGS.items()
+]
+
+
+class BuildInTurn(build_ext):
+    def build_extensions(self) -> None:
+        self.parallel = False  # the libraries' object files have the same names
+        super().build_extensions()
+
 
 setup(
-    ext_modules=[kernels] if sysconfig.get_platform() == "linux-x86_64" else [],
+    cmdclass={"build_ext": BuildInTurn},
+    ext_modules=kernels if sysconfig.get_platform() == "linux-x86_64" else [],
     options={"bdist_wheel": {"py_limited_api": "cp310"}},
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .native import IntegerWeight, prefers_kernels
+from .native import IntegerWeight, has_kernels
 from .onednn import fill_up, is_wanted
 
 # Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
@@ -48,7 +48,7 @@ def largest(rows: Tensor) -> Tensor:
 def best_packer() -> Packer | None:
     """Without VNNI, oneDNN's kernel is no faster than fbgemm's, and on few rows far slower."""
     has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
-    if prefers_kernels() and not has_vnni:
+    if has_kernels() and not has_vnni:
         return native
     working = list(filter(_works, [fbgemm, onednn] if has_vnni and is_wanted() else [fbgemm]))
     return by_height if len(working) == 2 else next(iter(working), None)

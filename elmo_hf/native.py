@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 LIBRARY = f"{__package__}._kernels"
-LANES, PANEL = 8, 16  # the multiples that integer weights have of inputs and of outputs
+BUILDS = ("AVX2", "AVX512")  # as torch names what a CPU can do
 
 
 class Matrix(ctypes.Structure):
@@ -25,8 +25,8 @@ class Weight(ctypes.Structure):
 
 @cache
 def library() -> ctypes.CDLL | None:
-    spec = find_spec(LIBRARY)
-    if spec is None or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+    cpu = torch.backends.cpu.get_cpu_capability()
+    if cpu not in BUILDS or (spec := find_spec(f"{LIBRARY}_{cpu.lower()}")) is None:
         return None
     try:
         return ctypes.CDLL(spec.origin)
@@ -36,11 +36,6 @@ def library() -> ctypes.CDLL | None:
 
 def has_kernels() -> bool:
     return library() is not None
-
-
-def prefers_kernels() -> bool:
-    """For products. With AVX-512, torch's have vectors twice as wide as these."""
-    return has_kernels() and torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def advance_cell(gates: Tensor, cell: Tensor, out: Tensor, limit: float | None) -> Tensor:
@@ -80,10 +75,11 @@ class IntegerWeight:
 
     def __init__(self, levels: Tensor, steps: Tensor) -> None:
         self.outputs, self.inputs = levels.shape
-        levels = F.pad(levels, (0, -self.inputs % LANES, 0, -self.outputs % PANEL))
+        lanes, panel = _function("lanes")(), _function("panel_outputs")()
+        levels = F.pad(levels, (0, -self.inputs % lanes, 0, -self.outputs % panel))
         self.parts = (
-            levels.reshape(len(levels) // PANEL, PANEL, -1, 4).transpose(1, 2).contiguous(),
-            F.pad(steps.float(), (0, -self.outputs % PANEL)),
+            levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous(),
+            F.pad(steps.float(), (0, -self.outputs % panel)),
             torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)]),
         )
 

@@ -57,7 +57,6 @@ def each_library(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onednn, "_is_available", lambda: wanted)
         patch.setattr(products, "is_intel", lambda: request.param == "intel")
-        patch.setattr(products, "prefers_kernels", lambda: request.param == "native")
         if request.param != "native":
             patch.setattr(native, "library", lambda: None)
         yield request.param

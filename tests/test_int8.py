@@ -143,7 +143,7 @@ def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch, no_c_kerne
 @pytest.mark.parametrize("vnni", [False, True])
 def test_our_kernel_is_for_a_cpu_without_vnni(vnni, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
-    monkeypatch.setattr(int8_kernels, "prefers_kernels", lambda: True)
+    monkeypatch.setattr(int8_kernels, "has_kernels", lambda: True)
     assert (int8_kernels.best_packer() is int8_kernels.native) != vnni
 
 

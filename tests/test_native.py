@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import shutil
 import sysconfig
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -17,9 +18,22 @@ from elmo_hf import native
 pytestmark = pytest.mark.usefixtures("two_threads")
 library = native.library.__wrapped__  # past its cache
 
+CPU, LANES = torch.backends.cpu.get_cpu_capability(), {"AVX2": 8, "AVX512": 16}
 ROWS = st.integers(0, 26) | st.sampled_from([97, 131, 260])
-SIZES = st.integers(1, 40) | st.sampled_from([511, 512, 513, 1100])
+SIZES = st.integers(1, 140) | st.sampled_from([511, 512, 513, 1100])
 LIMITS = st.sampled_from([None, 0.5, 3])
+
+
+@pytest.fixture(scope="module", params=native.BUILDS)
+def each_build(request):
+    if LANES[request.param] > LANES[CPU]:
+        pytest.skip(f"this CPU has no {request.param}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: request.param)
+        build = library()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(native, "library", lambda: build)
+        yield
 
 
 def fenced(values):
@@ -40,9 +54,7 @@ def check_product(product, x, expected, add):
 
 
 @pytest.mark.skipif(
-    sysconfig.get_platform() != "linux-x86_64"
-    or not shutil.which("gcc")
-    or not torch.backends.cpu.get_cpu_capability().startswith("AVX"),
+    sysconfig.get_platform() != "linux-x86_64" or not shutil.which("gcc") or CPU not in LANES,
     reason="the C kernels need Linux, gcc and AVX2",
 )
 def test_the_kernels_are_built_where_they_can_be():
@@ -50,6 +62,7 @@ def test_the_kernels_are_built_where_they_can_be():
 
 
 @needs_c_kernels
+@pytest.mark.usefixtures("each_build")
 @given(ROWS, SIZES, SIZES, st.booleans(), st.booleans())
 def test_floats_are_multiplied_as_torch_does(rows, inputs, outputs, biased, add):
     torch.manual_seed(0)
@@ -60,6 +73,7 @@ def test_floats_are_multiplied_as_torch_does(rows, inputs, outputs, biased, add)
 
 
 @needs_c_kernels
+@pytest.mark.usefixtures("each_build")
 @given(ROWS, SIZES, SIZES, st.booleans(), st.booleans())
 def test_integers_are_multiplied_exactly(rows, inputs, outputs, biased, add):
     torch.manual_seed(0)
@@ -72,6 +86,7 @@ def test_integers_are_multiplied_exactly(rows, inputs, outputs, biased, add):
 
 
 @needs_c_kernels
+@pytest.mark.usefixtures("each_build")
 @given(ROWS, SIZES, LIMITS, st.sampled_from([1e-3, 1, 10, 1e6, torch.inf]))
 def test_the_cell_advances_by_the_equations(rows, size, limit, scale):
     torch.manual_seed(0)
@@ -85,7 +100,7 @@ def test_the_cell_advances_by_the_equations(rows, size, limit, scale):
 
 
 @needs_c_kernels
-def test_a_nan_spoils_its_own_row_alone():
+def test_a_nan_spoils_its_own_row_alone(each_build):
     x = torch.ones(3, 20)
     x[1, ::5] = torch.nan
     integers = native.IntegerWeight(torch.ones(5, 20, dtype=torch.int8), torch.ones(5))
@@ -125,15 +140,14 @@ def test_what_a_kernel_would_misread_is_refused(wrong):
         native.FloatProduct(weight, bias)(x, out)
 
 
-@pytest.mark.parametrize("name", ["elmo_hf._not_built", "elmo_hf.native"])  # which is no library
-def test_a_library_that_is_absent_or_does_not_open_is_left_out(name, monkeypatch):
-    monkeypatch.setattr(native, "LIBRARY", name)
+@pytest.mark.parametrize("found", [None, find_spec("elmo_hf.native")])  # which is no library
+def test_a_library_that_is_absent_or_does_not_open_is_left_out(found, monkeypatch):
+    monkeypatch.setattr(native, "find_spec", lambda _: found)
     assert library() is None
 
 
 @needs_c_kernels
-@pytest.mark.parametrize("cpu", ["DEFAULT", "AVX2", "AVX512"])
+@pytest.mark.parametrize("cpu", ["DEFAULT", "AVX2", CPU])
 def test_the_cpu_decides_which_kernels_run(cpu, monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: cpu)
-    monkeypatch.setattr(native, "library", library)
-    assert (native.has_kernels(), native.prefers_kernels()) == (cpu != "DEFAULT", cpu == "AVX2")
+    assert (library() and library().lanes()) == LANES.get(cpu)

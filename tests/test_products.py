@@ -42,7 +42,7 @@ def test_a_small_layer_prepared_for_many_products_serves_every_height(inputs, ou
 @torch.no_grad()
 def test_intel_takes_neither_amds_tiles_nor_onednn(monkeypatch):
     monkeypatch.setattr(products, "is_intel", lambda: True)
-    monkeypatch.setattr(products, "prefers_kernels", lambda: False)
+    monkeypatch.setattr(products, "has_kernels", lambda: False)
     monkeypatch.setattr(onednn, "_is_available", lambda: True)
     monkeypatch.setattr(products, "on_amd", None)
     monkeypatch.setattr(products, "multiply", None)

@@ -6,15 +6,15 @@
 
 /* A NaN stays one, as these instructions then give their second operand. */
 INLINE Floats clip(Floats x, float limit) {
-    return _mm256_min_ps(spread(limit), _mm256_max_ps(spread(-limit), x));
+    return INTEL(min_ps)(spread(limit), INTEL(max_ps)(spread(-limit), x));
 }
 
 /* 2^n e^r for a whole n and |r| <= ln(2) / 2, where a Taylor series is good to 2e-7. */
 INLINE Floats exponential(Floats x) {
-    __m256i n = _mm256_cvtps_epi32(x * 1.44269504f);
-    Floats r = x - _mm256_cvtepi32_ps(n) * 0.693147181f;
+    Bits n = INTEL(cvtps_epi32)(x * 1.44269504f);
+    Floats r = x - INTEL(cvtepi32_ps)(n) * 0.693147181f;
     Floats tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
-    Floats power = (Floats)_mm256_slli_epi32(_mm256_add_epi32(n, _mm256_set1_epi32(127)), 23);
+    Floats power = (Floats)(((Ints)n + 127) << 23);
     return (1 + r * (1 + r * (0.5f + r * tail))) * power;
 }
 

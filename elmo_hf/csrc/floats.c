@@ -1,52 +1,55 @@
 /* x @ weight.T in fp32. The weights are read where they lie, so no copy can go stale. */
 #include "vectors.h"
 
-#define ROWS 6     /* by a panel: a tile, whose sums fill twelve of the sixteen registers */
+#define ROWS 6     /* by a panel: a tile, whose sums fill three quarters of the registers */
 #define DEPTH 512  /* inputs of a panel that are transposed together, into the cache */
 #define FEW_ROWS 4 /* these do not repay the transposing */
 #define RUNS 32    /* into which a thread cuts its outputs for few rows */
-#define LINE 16    /* floats in a cache line */
 
-typedef Floats Panel[DEPTH][2];
+typedef Floats Panel[DEPTH][WIDTH];
 
-/* Eight rows of `weight` by up to eight inputs, turned so that each input has a vector. */
-INLINE void transpose(Matrix weight, long row, long input, Floats (*to)[2], int half) {
+/* LANES rows of `weight` by up to LANES inputs, turned so that each input has a vector. */
+INLINE void transpose(Matrix weight, long row, long input, Floats (*to)[WIDTH], int part) {
     Floats a[LANES], b[LANES];
     UNROLLED for (int i = 0; i < LANES; i++)
         a[i] = load(at(weight, MIN(row + i, weight.rows - 1), input), weight.columns - input);
     UNROLLED for (int i = 0; i < LANES; i += 2) {
-        b[i] = _mm256_unpacklo_ps(a[i], a[i + 1]);
-        b[i + 1] = _mm256_unpackhi_ps(a[i], a[i + 1]);
+        b[i] = INTEL(unpacklo_ps)(a[i], a[i + 1]);
+        b[i + 1] = INTEL(unpackhi_ps)(a[i], a[i + 1]);
     }
     UNROLLED for (int i = 0; i < LANES; i += 2) {
         int from = i / 4 * 4 + i % 4 / 2;
-        a[i] = _mm256_shuffle_ps(b[from], b[from + 2], 0x44);
-        a[i + 1] = _mm256_shuffle_ps(b[from], b[from + 2], 0xEE);
+        a[i] = INTEL(shuffle_ps)(b[from], b[from + 2], 0x44);
+        a[i + 1] = INTEL(shuffle_ps)(b[from], b[from + 2], 0xEE);
     }
-    UNROLLED for (int i = 0; i < 4; i++) {
-        to[i][half] = _mm256_permute2f128_ps(a[i], a[i + 4], 0x20);
-        to[i + 4][half] = _mm256_permute2f128_ps(a[i], a[i + 4], 0x31);
-    }
+    UNROLLED for (int span = 4; span < LANES; span *= 2)
+        UNROLLED for (int i = 0; i < LANES; i++)
+            if (!(i & span)) {
+                Floats even = even_blocks(a[i], a[i + span]);
+                a[i + span] = odd_blocks(a[i], a[i + span]), a[i] = even;
+            }
+    UNROLLED for (int i = 0; i < LANES; i++) to[i][part] = a[i];
 }
 
-/* Meanwhile it fetches weights that are to be transposed next: from `ahead`, `pace` an input. */
-INLINE void sum_rows(int rows, Matrix x, Panel panel, const float *ahead, long pace,
-                     Floats result[][2]) {
-    Floats sums[ROWS][2] = {0};
-    _Pragma("GCC unroll 4") for (long k = 0; k < x.columns; k++) {
-        __builtin_prefetch(ahead + k * pace, 0, 2);
-        UNROLLED for (int i = 0; i < rows; i++) {
-            Floats input = spread(*at(x, i, k));
-            sums[i][0] += input * panel[k][0];
-            sums[i][1] += input * panel[k][1];
+/* Meanwhile it fetches `ahead`: rows of the weights that are to be transposed next. */
+INLINE void sum_rows(int rows, Matrix x, Panel panel, Matrix ahead, Floats result[][WIDTH]) {
+    Floats sums[ROWS][WIDTH] = {0};
+    long run = 1 + (x.columns - 1) / ahead.rows;
+    for (long first = 0; first < x.columns; first += run, ahead.data += ahead.stride) {
+        _Pragma("GCC unroll 4") for (long k = first, end = MIN(k + run, x.columns); k < end; k++) {
+            __builtin_prefetch(ahead.data + (k - first) * ahead.rows, 0, 2);
+            UNROLLED for (int i = 0; i < rows; i++)
+                UNROLLED for (int j = 0; j < WIDTH; j++)
+                    sums[i][j] += spread(*at(x, i, k)) * panel[k][j];
         }
     }
-    UNROLLED for (int i = 0; i < rows; i++) result[i][0] = sums[i][0], result[i][1] = sums[i][1];
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int j = 0; j < WIDTH; j++) result[i][j] = sums[i][j];
 }
 
-APART void sum_tile(const Matrix *x, Panel panel, const float *ahead, long pace, Floats sums[][2]) {
+APART void sum_tile(const Matrix *x, Panel panel, const Matrix *ahead, Floats sums[][WIDTH]) {
     UNROLLED for (int known = 1; known <= ROWS; known++) /* a loop is compiled for each */
-        if (x->rows == known) sum_rows(known, *x, panel, ahead, pace, sums);
+        if (x->rows == known) sum_rows(known, *x, panel, *ahead, sums);
 }
 
 /* What DEPTH inputs from `input` give to a panel of outputs from `column`. */
@@ -54,21 +57,32 @@ static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, int
                      long input) {
     Panel panel;
     long depth = MIN(DEPTH, x.columns - input);
-    long pace = depth < weight.stride ? 1 : 1 + (PANEL * ROWS - 1) / ROUND_UP(x.rows, ROWS);
-    for (int half = 0; half < 2; half++)
+    long pace = MIN(LINE, 1 + (PANEL * ROWS - 1) / ROUND_UP(x.rows, ROWS)); /* rows, for a tile */
+    for (int part = 0; part < WIDTH; part++)
         for (long k = 0; k < depth; k += LANES)
-            transpose(weight, column + half * LANES, input + k, panel + k, half);
+            transpose(weight, column + part * LANES, input + k, panel + k, part);
     for (long row = 0; row < x.rows; row += ROWS) {
-        Floats sums[ROWS][2];
+        Floats sums[ROWS][WIDTH];
+        long next = column + PANEL + MIN(row / ROWS * pace, PANEL - 1);
         Matrix tile = {at(x, row, input), MIN(ROWS, x.rows - row), depth, x.stride};
-        const float *ahead = at(weight, column + PANEL + MIN(row / ROWS * pace, PANEL - 1), input);
-        for (long i = 0; i < tile.rows; i++) __builtin_prefetch(at(out, row + i, column + LANES));
-        sum_tile(&tile, panel, ahead, pace, sums);
-        for (long i = 0; i < tile.rows; i++) {
-            finish(sums[i][0], bias, add, out, row + i, column);
-            finish(sums[i][1], bias, add, out, row + i, column + LANES);
-        }
+        Matrix ahead = {at(weight, next, input), pace, depth, weight.stride};
+        for (long i = 0; i < tile.rows; i++) fetch_panel(at(out, row + i, column + LANES));
+        sum_tile(&tile, panel, &ahead, sums);
+        for (long i = 0; i < tile.rows; i++)
+            UNROLLED for (int j = 0; j < WIDTH; j++)
+                finish(sums[i][j], bias, add, out, row + i, column + j * LANES);
     }
+}
+
+/* The sum of each vector. */
+INLINE Floats totals(Floats sums[LANES]) {
+    UNROLLED for (int count = LANES / 2; count; count /= 2)
+        UNROLLED for (int i = 0; i < count; i++) {
+            Floats a = sums[2 * i], b = sums[2 * i + 1];
+            if (count < LANES / 4) sums[i] = even_blocks(a, b) + odd_blocks(a, b);
+            else sums[i] = INTEL(shuffle_ps)(a, b, 0x88) + INTEL(shuffle_ps)(a, b, 0xDD);
+        }
+    return sums[0];
 }
 
 /* LANES outputs of one row, as dot products. It fetches a share of the next weights, as memory
@@ -84,9 +98,7 @@ INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
             __builtin_prefetch(ahead + LANES * k + i);
         UNROLLED for (int i = 0; i < LANES; i++) sums[i] += inputs * load(rows[i] + k, n);
     }
-    UNROLLED for (int i = 0; i < 4; i++) sums[i] = _mm256_hadd_ps(sums[2 * i], sums[2 * i + 1]);
-    Floats low = _mm256_hadd_ps(sums[0], sums[1]), high = _mm256_hadd_ps(sums[2], sums[3]);
-    return _mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31);
+    return totals(sums);
 }
 
 static void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, int add, long first,

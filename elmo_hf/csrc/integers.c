@@ -4,54 +4,58 @@
 #include "vectors.h"
 
 #define LEVELS 127
-#define ZERO 128 /* the inputs must have no sign */
-#define ROWS 4   /* by a panel: a tile, which with its factors fills the registers */
-#define HELD (1 << 17) /* bytes of inputs that are multiplied together, in the second-level cache */
+#define ZERO 128         /* the inputs must have no sign */
+#define ROWS (2 + WIDTH) /* by a panel: a tile, which with its factors fills the registers */
+#define AHEAD 4096       /* bytes of weights that are fetched early */
+#define HELD (1 << 17)   /* bytes of inputs that are multiplied together, in the L2 cache */
 
 /* As native.py packs it. Inputs are filled up to a multiple of LANES, and outputs of PANEL. */
 typedef struct {
-    const __m256i_u *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes, from -63 to 63 */
-    const float *steps;      /* (outputs,) the value of a level */
-    const __m256i_u *sums;   /* (outputs,) of the levels */
+    const Ints *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes, from -63 to 63 */
+    const float *steps; /* (outputs,) the value of a level */
+    const Ints *sums;   /* (outputs,) of the levels */
 } Weight;
+
+int lanes(void) { return LANES; }
+
+int panel_outputs(void) { return PANEL; }
 
 /* Gives the value of a level, which is NaN if an input is not finite. */
 static float quantize(const float *x, long count, uint8_t *levels) {
     Floats most = spread(1e-30f), faults = {0};
     for (long k = 0; k < count; k += LANES) {
         Floats inputs = load(x + k, count - k);
-        most = _mm256_max_ps(most, _mm256_andnot_ps(spread(-0.0f), inputs));
+        most = INTEL(max_ps)(most, INTEL(andnot_ps)(spread(-0.0f), inputs));
         faults += inputs * 0;
     }
     float largest = 0, fault = 0;
     for (int i = 0; i < LANES; i++) largest = MAX(largest, most[i]), fault += faults[i];
     for (long k = 0; k < count; k += LANES) {
-        __m256i ints = _mm256_cvtps_epi32(load(x + k, count - k) * (LEVELS / largest) + ZERO);
-        __m128i low = _mm256_castsi256_si128(ints), high = _mm256_extracti128_si256(ints, 1);
-        __m128i shorts = _mm_packs_epi32(low, high);
-        _mm_storel_epi64((__m128i *)(levels + k), _mm_packus_epi16(shorts, shorts));
+        Floats shifted = load(x + k, count - k) * (LEVELS / largest) + ZERO;
+        store_bytes(levels + k, INTEL(cvtps_epi32)(shifted));
     }
     return largest / LEVELS + fault;
 }
 
-INLINE void sum_rows(int rows, const uint8_t *x, long depth, const __m256i_u *panel,
-                     Ints result[][2]) {
-    Ints sums[ROWS][2] = {0};
-    _Pragma("GCC unroll 2") for (long k = 0; k < depth; k += 4, panel += 2) {
-        __builtin_prefetch(panel + 64);
+INLINE void sum_rows(int rows, const uint8_t *x, long depth, const Ints *panel,
+                     Ints result[][WIDTH]) {
+    Ints sums[ROWS][WIDTH] = {0};
+    _Pragma("GCC unroll 2") for (long k = 0; k < depth; k += 4, panel += WIDTH) {
+        fetch_panel((const char *)panel + AHEAD);
         UNROLLED for (int i = 0; i < rows; i++) {
-            __m256i four = _mm256_broadcastd_epi32(_mm_loadu_si32(x + i * depth + k));
-            UNROLLED for (int j = 0; j < 2; j++) {
-                __m256i pairs = _mm256_maddubs_epi16(four, panel[j]);
-                sums[i][j] += (Ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+            Bits four = INTEL(broadcastd_epi32)(_mm_loadu_si32(x + i * depth + k));
+            UNROLLED for (int j = 0; j < WIDTH; j++) {
+                Bits pairs = INTEL(maddubs_epi16)(four, (Bits)panel[j]);
+                sums[i][j] += (Ints)INTEL(madd_epi16)(pairs, INTEL(set1_epi16)(1));
             }
         }
     }
-    UNROLLED for (int i = 0; i < rows; i++) result[i][0] = sums[i][0], result[i][1] = sums[i][1];
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int j = 0; j < WIDTH; j++) result[i][j] = sums[i][j];
 }
 
-APART void sum_tile(long rows, const uint8_t *x, long depth, const __m256i_u *panel,
-                    Ints sums[][2]) {
+APART void sum_tile(long rows, const uint8_t *x, long depth, const Ints *panel,
+                    Ints sums[][WIDTH]) {
     UNROLLED for (int known = 1; known <= ROWS; known++) /* a loop is compiled for each */
         if (rows == known) sum_rows(known, x, depth, panel, sums);
 }
@@ -71,16 +75,16 @@ int multiply_integers(Matrix x, Weight weight, const float *bias, Matrix out, in
             steps[i] = quantize(at(x, top + i, 0), x.columns, levels + i * depth);
 #pragma omp for
         for (long column = 0; column < out.columns; column += PANEL) {
-            const __m256i_u *panel = weight.levels + column * depth / sizeof(__m256i);
+            const Ints *panel = weight.levels + column * depth / sizeof(Ints);
             for (long row = 0; row < count; row += ROWS) {
-                Ints sums[ROWS][2];
+                Ints sums[ROWS][WIDTH];
                 long rows = MIN(ROWS, count - row);
                 sum_tile(rows, levels + row * depth, depth, panel, sums);
                 for (long i = 0; i < rows; i++) {
-                    __builtin_prefetch(at(out, top + row + i, column + PANEL + LANES));
-                    UNROLLED for (long j = 0, first = column; j < 2; j++, first += LANES) {
-                        Ints whole = sums[i][j] - ZERO * (Ints)weight.sums[first / LANES];
-                        Floats sum = _mm256_cvtepi32_ps((__m256i)whole) * steps[row + i];
+                    fetch_panel(at(out, top + row + i, column + PANEL + LANES));
+                    UNROLLED for (long j = 0, first = column; j < WIDTH; j++, first += LANES) {
+                        Ints whole = sums[i][j] - ZERO * weight.sums[first / LANES];
+                        Floats sum = INTEL(cvtepi32_ps)((Bits)whole) * steps[row + i];
                         sum *= load(weight.steps + first, LANES);
                         finish(sum, bias, add, out, top + row + i, first);
                     }

@@ -1,11 +1,12 @@
-/* What the kernels share. They need AVX2 and FMA, and native.py checks all that they are given. */
+/* What the kernels share. They are built for each width of vector, and native.py checks all that
+   they are given. */
 #pragma once
 
 #include <immintrin.h>
 #include <stdint.h>
 
-#define LANES 8
-#define PANEL (2 * LANES)     /* outputs of a product that are summed together */
+#define PANEL (WIDTH * LANES) /* outputs of a product that are summed together */
+#define LINE 16               /* floats in a cache line */
 #define THREAD_WORK (1 << 16) /* the fewest multiplications that repay a thread */
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline)) /* inlined, its sums would leave the registers */
@@ -14,8 +15,13 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
 
-typedef __m256 Floats;
-typedef int32_t Ints __attribute__((vector_size(32)));
+#ifdef __AVX512BW__
+#include "avx512.h"
+#else
+#include "avx2.h"
+#endif
+
+typedef int32_t Ints __attribute__((vector_size(sizeof(Bits)), aligned(1)));
 
 /* Rows of floats, `stride` apart. */
 typedef struct {
@@ -25,21 +31,21 @@ typedef struct {
 
 INLINE float *at(Matrix m, long row, long column) { return m.data + row * m.stride + column; }
 
-INLINE Floats spread(float x) { return _mm256_set1_ps(x); }
-
-INLINE __m256i first_lanes(long count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
+INLINE Floats spread(float x) { return INTEL(set1_ps)(x); }
 
 /* The first `count` floats, which may be more than fit or below one, and then zeros. */
 INLINE Floats load(const float *from, long count) {
-    if (__builtin_expect(count >= LANES, 1)) return _mm256_loadu_ps(from);
-    return _mm256_maskload_ps(from, first_lanes(count));
+    if (__builtin_expect(count >= LANES, 1)) return INTEL(loadu_ps)(from);
+    return load_some(from, count);
 }
 
 INLINE void store(float *to, Floats x, long count) {
-    if (__builtin_expect(count >= LANES, 1)) _mm256_storeu_ps(to, x);
-    else _mm256_maskstore_ps(to, first_lanes(count), x);
+    if (__builtin_expect(count >= LANES, 1)) INTEL(storeu_ps)(to, x);
+    else store_some(to, x, count);
+}
+
+INLINE void fetch_panel(const void *from) {
+    UNROLLED for (int i = 0; i < PANEL; i += LINE) __builtin_prefetch((const float *)from + i);
 }
 
 INLINE int threads_for(Matrix x, Matrix out, int most) {
