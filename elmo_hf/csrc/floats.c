@@ -85,8 +85,8 @@ INLINE Floats totals(Floats sums[LANES]) {
     return sums[0];
 }
 
-/* LANES outputs of one row, as dot products. It fetches a share of the next weights, as memory
-   sets the pace. */
+/* LANES outputs of one row, as dot products. Memory sets the pace, so it fetches a share of the
+   next weights, unless it reads so many rows at once that this would only hinder. */
 INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
     Floats sums[LANES] = {0};
     const float *rows[LANES], *ahead = at(weight, column + LANES, 0);
@@ -94,8 +94,9 @@ INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
         rows[i] = at(weight, MIN(column + i, weight.rows - 1), 0);
     for (long k = 0, n = x.columns; n > 0; k += LANES, n -= LANES) {
         Floats inputs = load(at(x, row, k), n);
-        for (long i = row * LINE; i < LANES * LANES; i += x.rows * LINE)
-            __builtin_prefetch(ahead + LANES * k + i);
+        if (LANES < 16)
+            for (long i = row * LINE; i < LANES * LANES; i += x.rows * LINE)
+                __builtin_prefetch(ahead + LANES * k + i);
         UNROLLED for (int i = 0; i < LANES; i++) sums[i] += inputs * load(rows[i] + k, n);
     }
     return totals(sums);
