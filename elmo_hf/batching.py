@@ -14,6 +14,7 @@ MAX_SENTENCE_WORDS = 100_000
 BATCH_WORDS = 5120  # in a batch, which may have as many positions of padding besides
 BATCH_SENTENCES = 192  # more make products little faster, and each step wider
 WINDOW_WORDS = 2**15  # sorted by length together
+WINDOW_DISTINCT = 10_000  # words, each with a vector that is held; English text has fewer
 
 Sentence = str | Sequence[str]  # raw text, or its words
 Result = TypeVar("Result")
@@ -77,11 +78,12 @@ def batches(window: list[list[str]]) -> Iterator[list[int]]:
 
 
 def windows(sentences: Iterable[list[str]], at_most: float = math.inf) -> Iterator[list[list[str]]]:
-    window, size = [], 0
+    window, size, distinct = [], 0, set[str]()
     for words in sentences:
         window.append(words)
         size += len(words) + 1  # so that empty sentences fill a window too
-        if size >= min(WINDOW_WORDS, at_most):
+        distinct.update(words)
+        if size >= min(WINDOW_WORDS, at_most) or len(distinct) >= WINDOW_DISTINCT:
             yield window
-            window, size = [], 0
+            window, size, distinct = [], 0, set()
     yield window

@@ -13,3 +13,17 @@ def test_batches_hold_every_sentence_once_and_keep_to_their_limits(groups):
         assert len(lengths) <= batching.BATCH_SENTENCES
         assert sum(lengths) <= batching.BATCH_WORDS
         assert len(lengths) * max(lengths) <= 2 * batching.BATCH_WORDS
+
+
+@given(st.sampled_from([1, 5000, 15_000, 10**6]), st.integers(0, 3000))
+def test_windows_keep_the_order_and_end_as_soon_as_they_are_full(kinds, count):
+    def is_full(window):
+        words = [word for sentence in window for word in sentence]
+        many = len(words) + len(window) >= batching.WINDOW_WORDS
+        return many or len(set(words)) >= batching.WINDOW_DISTINCT
+
+    sentences = [[str((20 * row + i) % kinds) for i in range(20)] for row in range(count)]
+    found = list(batching.windows(sentences))
+    assert [sentence for window in found for sentence in window] == sentences
+    assert all(map(is_full, found[:-1]))
+    assert not any(is_full(window[:-1]) for window in found)
