@@ -7,7 +7,12 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("elmo_hf/csrc")
-FLAGS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512bw", "-mavx512dq", "-mfma"]}
+FLAGS = {  # each build may fail by itself, as with a compiler that is older than its instructions
+    "avx2": ["-mavx2"],
+    "avx2_vnni": ["-mavx2", "-mavxvnni"],
+    "avx512": ["-mavx512bw", "-mavx512dq"],
+    "avx512_vnni": ["-mavx512bw", "-mavx512dq", "-mavx512vnni"],
+}
 
 kernels = [
     Extension(
@@ -15,7 +20,7 @@ kernels = [
         sources=sorted(map(str, SOURCES.glob("*.c"))),
         depends=sorted(map(str, SOURCES.glob("*.h"))),
         # OpenMP is not linked: the kernels use torch's, and so its threads.
-        extra_compile_args=["-O3", "-g0", "-fopenmp", *flags],
+        extra_compile_args=["-O3", "-g0", "-fopenmp", "-mfma", *flags],
         py_limited_api=True,
         optional=True,
     )

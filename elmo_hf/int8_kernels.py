@@ -47,9 +47,9 @@ def largest(rows: Tensor) -> Tensor:
 
 def best_packer() -> Packer | None:
     """Without VNNI, oneDNN's kernel is no faster than fbgemm's, and on few rows far slower."""
-    has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
-    if has_kernels() and not has_vnni:
+    if has_kernels():
         return native
+    has_vnni = getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
     working = list(filter(_works, [fbgemm, onednn] if has_vnni and is_wanted() else [fbgemm]))
     return by_height if len(working) == 2 else next(iter(working), None)
 

@@ -141,14 +141,14 @@ def test_only_a_cpu_with_vnni_takes_onednns_kernel(vnni, monkeypatch, no_c_kerne
 
 
 @pytest.mark.parametrize("vnni", [False, True])
-def test_our_kernel_is_for_a_cpu_without_vnni(vnni, monkeypatch):
+def test_our_kernel_comes_before_torchs(vnni, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
     monkeypatch.setattr(int8_kernels, "has_kernels", lambda: True)
-    assert (int8_kernels.best_packer() is int8_kernels.native) != vnni
+    assert int8_kernels.best_packer() is int8_kernels.native
 
 
 @pytest.mark.parametrize("working", PACKERS)
-def test_with_vnni_one_kernel_that_works_takes_every_height(working, monkeypatch):
+def test_with_vnni_one_kernel_that_works_takes_every_height(working, monkeypatch, no_c_kernels):
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: True)
     monkeypatch.setattr(int8_kernels, "is_wanted", lambda: True)
     monkeypatch.setattr(int8_kernels, "_works", lambda packer: packer is working)

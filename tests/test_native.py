@@ -5,6 +5,8 @@ import mmap
 import shutil
 import sysconfig
 from importlib.util import find_spec
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -18,19 +20,27 @@ from elmo_hf import native
 pytestmark = pytest.mark.usefixtures("two_threads")
 library = native.library.__wrapped__  # past its cache
 
-CPU, LANES = torch.backends.cpu.get_cpu_capability(), {"AVX2": 8, "AVX512": 16}
+FLAGS = {  # by which Linux says that a CPU can run each build
+    "avx2": "avx2",
+    "avx2_vnni": "avx_vnni",
+    "avx512": "avx512bw",
+    "avx512_vnni": "avx512_vnni",
+}
+CPU = torch.backends.cpu.get_cpu_capability().lower()
 ROWS = st.integers(0, 26) | st.sampled_from([97, 131, 260])
 SIZES = st.integers(1, 140) | st.sampled_from([511, 512, 513, 1100])
 LIMITS = st.sampled_from([None, 0.5, 3])
 
 
-@pytest.fixture(scope="module", params=native.BUILDS)
+def can_run(build):
+    return FLAGS[build] in Path("/proc/cpuinfo").read_text().split()
+
+
+@pytest.fixture(scope="module", params=FLAGS)
 def each_build(request):
-    if LANES[request.param] > LANES[CPU]:
-        pytest.skip(f"this CPU has no {request.param}")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: request.param)
-        build = library()
+    build = native.open_build(request.param)
+    if not (build and can_run(request.param)):
+        pytest.skip(f"this CPU, or the compiler, has no {request.param}")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(native, "library", lambda: build)
         yield
@@ -54,7 +64,7 @@ def check_product(product, x, expected, add):
 
 
 @pytest.mark.skipif(
-    sysconfig.get_platform() != "linux-x86_64" or not shutil.which("gcc") or CPU not in LANES,
+    sysconfig.get_platform() != "linux-x86_64" or not shutil.which("gcc") or CPU not in FLAGS,
     reason="the C kernels need Linux, gcc and AVX2",
 )
 def test_the_kernels_are_built_where_they_can_be():
@@ -147,7 +157,27 @@ def test_a_library_that_is_absent_or_does_not_open_is_left_out(found, monkeypatc
 
 
 @needs_c_kernels
-@pytest.mark.parametrize("cpu", ["DEFAULT", "AVX2", CPU])
-def test_the_cpu_decides_which_kernels_run(cpu, monkeypatch):
+@pytest.mark.parametrize("name", ["avx2_vnni", "avx512_vnni"])
+def test_a_build_finds_vnni_where_linux_does(name):
+    build = native.open_build(name)
+    if not (build and can_run(name.removesuffix("_vnni"))):
+        pytest.skip("this CPU, or the compiler, has no such vectors")
+    assert build.cpu_has_vnni() == can_run(name)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "vnni", "built", "chosen"),
+    [
+        ("DEFAULT", True, FLAGS, None),
+        ("AVX2", False, FLAGS, "avx2"),
+        ("AVX2", True, FLAGS, "avx2_vnni"),
+        ("AVX2", True, ["avx2", "avx512", "avx512_vnni"], "avx2"),
+        ("AVX512", False, FLAGS, "avx512"),
+        ("AVX512", True, FLAGS, "avx512_vnni"),
+    ],
+)
+def test_the_cpu_decides_which_build_runs(cpu, vnni, built, chosen, monkeypatch):
+    builds = {name: SimpleNamespace(name=name, cpu_has_vnni=lambda: vnni) for name in built}
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: cpu)
-    assert (library() and library().lanes()) == LANES.get(cpu)
+    monkeypatch.setattr(native, "open_build", builds.get)
+    assert library() == builds.get(chosen)

@@ -2,6 +2,7 @@
 #define LANES 8
 #define WIDTH 2 /* vectors in a row of a tile, whose sums must fit in the registers */
 #define INTEL(name) _mm256_##name
+#define DOT_BYTES _mm256_dpbusd_avx_epi32
 
 typedef __m256 Floats;
 typedef __m256i Bits;

@@ -2,6 +2,7 @@
 #define LANES 16
 #define WIDTH 4
 #define INTEL(name) _mm512_##name
+#define DOT_BYTES _mm512_dpbusd_epi32
 
 typedef __m512 Floats;
 typedef __m512i Bits;

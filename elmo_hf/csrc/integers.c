@@ -1,13 +1,30 @@
 /* x @ weight.T in 8-bit integers, with a scale for each row of either. */
+#include <cpuid.h>
 #include <stdlib.h>
 
 #include "vectors.h"
 
 #define LEVELS 127
-#define ZERO 128         /* the inputs must have no sign */
-#define ROWS (2 + WIDTH) /* by a panel: a tile, which with its factors fills the registers */
-#define AHEAD 4096       /* bytes of weights that are fetched early */
-#define HELD (1 << 17)   /* bytes of inputs that are multiplied together, in the L2 cache */
+#define ZERO 128       /* the inputs must have no sign */
+#define AHEAD 4096     /* bytes of weights that are fetched early */
+#define HELD (1 << 17) /* bytes of inputs that are multiplied together, in the L2 cache */
+
+/* ROWS by a panel is a tile, which with its factors fills the registers. `add_fours` multiplies
+   bytes, and adds each four products to a sum. */
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#define ROWS 6
+
+INLINE Ints add_fours(Ints sums, Bits inputs, Bits levels) {
+    return (Ints)DOT_BYTES((Bits)sums, inputs, levels);
+}
+#else
+#define ROWS (2 + WIDTH)
+
+INLINE Ints add_fours(Ints sums, Bits inputs, Bits levels) {
+    Bits pairs = INTEL(maddubs_epi16)(inputs, levels);
+    return sums + (Ints)INTEL(madd_epi16)(pairs, INTEL(set1_epi16)(1));
+}
+#endif
 
 /* As native.py packs it. Inputs are filled up to a multiple of LANES, and outputs of PANEL. */
 typedef struct {
@@ -19,6 +36,13 @@ typedef struct {
 int lanes(void) { return LANES; }
 
 int panel_outputs(void) { return PANEL; }
+
+/* For vectors of this width. */
+int cpu_has_vnni(void) {
+    unsigned a, b, c, d;
+    if (LANES == 16) return __get_cpuid_count(7, 0, &a, &b, &c, &d) && c & 1 << 11;
+    return __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & 1 << 4;
+}
 
 /* Gives the value of a level, which is NaN if an input is not finite. */
 static float quantize(const float *x, long count, uint8_t *levels) {
@@ -44,10 +68,8 @@ INLINE void sum_rows(int rows, const uint8_t *x, long depth, const Ints *panel,
         fetch_panel((const char *)panel + AHEAD);
         UNROLLED for (int i = 0; i < rows; i++) {
             Bits four = INTEL(broadcastd_epi32)(_mm_loadu_si32(x + i * depth + k));
-            UNROLLED for (int j = 0; j < WIDTH; j++) {
-                Bits pairs = INTEL(maddubs_epi16)(four, (Bits)panel[j]);
-                sums[i][j] += (Ints)INTEL(madd_epi16)(pairs, INTEL(set1_epi16)(1));
-            }
+            UNROLLED for (int j = 0; j < WIDTH; j++)
+                sums[i][j] = add_fours(sums[i][j], four, (Bits)panel[j]);
         }
     }
     UNROLLED for (int i = 0; i < rows; i++)

@@ -1,5 +1,5 @@
-/* What the kernels share. They are built for each width of vector, and native.py checks all that
-   they are given. */
+/* What the kernels share. They are built for each width of vector, with and without VNNI, and
+   native.py checks all that they are given. */
 #pragma once
 
 #include <immintrin.h>
@@ -10,10 +10,15 @@
 #define THREAD_WORK (1 << 16) /* the fewest multiplications that repay a thread */
 #define INLINE static inline __attribute__((always_inline))
 #define APART static __attribute__((noinline)) /* inlined, its sums would leave the registers */
-#define UNROLLED _Pragma("GCC unroll 16")
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ROUND_UP(n, step) (((n) + (step) - 1) / (step) * (step))
+
+#ifdef __clang__ /* given a count, it would unroll before inlining, and keep the sums in memory */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #ifdef __AVX512BW__
 #include "avx512.h"
