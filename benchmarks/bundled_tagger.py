@@ -4,8 +4,6 @@ import sys
 import time
 from pathlib import Path
 
-import numpy as np
-import torch
 from environments import HERE
 
 import elmo_hf
@@ -30,18 +28,3 @@ for name, tagger in [
     print(
         f"{name}: F1 {100 * scores['f1']:.2f} ({types}), {size:.1f}M weights, {speed:,.0f} words/s"
     )
-
-
-def vectors(precision: str, batches: list[list[list[str]]]) -> torch.Tensor:
-    embedder = elmo_hf.load(precision=precision)
-    results = [result.vectors for batch in batches for result in embedder.embed(batch)]
-    return torch.from_numpy(np.concatenate(results, axis=1))  # (layers, words, width)
-
-
-rounded, few = vectors("int8", [test.words]), test.words[:300]
-for name, other in [
-    ("fp32", vectors("fp32", [test.words])),
-    ("int8, a sentence at a time", vectors("int8", [[sentence] for sentence in few])),
-]:
-    cosines = torch.cosine_similarity(rounded[:, : other.shape[1]], other, dim=2)
-    print(f"cosine of int8 to {name}: least {cosines.min():.5f}, mean {cosines.mean():.5f}")

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from .int8_rounding import rounded
 from .native import IntegerWeight, has_kernels
 from .onednn import fill_up, is_wanted
 
-# Without VNNI, a CPU adds two products in 16 bits, which 255 * 63 * 2 just fits.
-INPUT_LEVELS, INPUT_ZERO, WEIGHT_LEVELS = 127, 128, 63
+INPUT_LEVELS, INPUT_ZERO = 127, 128
 WHOLE = 2.0**23  # adding it rounds a float, and leaves the integer in its lowest byte
 FBGEMM_ROWS, ONEDNN_OUTPUTS = 36, 3 * 2**20  # at once: more would leave the cache
 PACKING = threading.Lock()  # threads that change the warning filters at once leave them changed
@@ -55,7 +55,7 @@ def best_packer() -> Packer | None:
 
 
 def native(weight: Tensor) -> IntegerWeight:
-    return IntegerWeight(*_rounded(weight))
+    return IntegerWeight(*rounded(weight))
 
 
 def by_height(weight: Tensor) -> Kernel:
@@ -69,10 +69,10 @@ def by_height(weight: Tensor) -> Kernel:
 
 
 def fbgemm(weight: Tensor) -> Kernel:
-    steps, zeros = _steps(weight).double(), torch.zeros(len(weight), dtype=torch.long)
+    (levels, steps), zeros = rounded(weight), torch.zeros(len(weight), dtype=torch.long)
     with PACKING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")  # `_works` notices a removal
-        integers = torch.quantize_per_channel(weight, steps, zeros, 0, torch.qint8)
+        integers = torch._make_per_channel_quantized_tensor(levels, steps.double(), zeros, 0)
         packed = torch.ops.quantized.linear_prepack(integers, None)
     # `op` skips a search of the arguments in Python, which one sentence by itself notices.
     kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default.op
@@ -84,15 +84,15 @@ def fbgemm(weight: Tensor) -> Kernel:
 
 
 def onednn(weight: Tensor) -> Kernel:
-    (integers, steps), zeros = _rounded(weight), torch.zeros(len(weight), dtype=torch.long)
-    packed = torch.ops.onednn.qlinear_prepack(integers, None)
+    (levels, steps), zeros = rounded(weight), torch.zeros(len(weight), dtype=torch.long)
+    packed = torch.ops.onednn.qlinear_prepack(levels, None)
     kernel = torch.ops.onednn.qlinear_pointwise.default
     as_floats: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
 
     def multiply(x: Tensor, scale: Tensor) -> Tensor:
         shifted = (x * (INPUT_LEVELS / scale)).add_(WHOLE + INPUT_ZERO)
-        levels = fill_up(shifted.view(torch.int32).to(torch.uint8))
-        product = kernel(levels, 1 / INPUT_LEVELS, INPUT_ZERO, packed, steps, zeros, *as_floats)
+        inputs = fill_up(shifted.view(torch.int32).to(torch.uint8))
+        product = kernel(inputs, 1 / INPUT_LEVELS, INPUT_ZERO, packed, steps, zeros, *as_floats)
         return product[: len(x)]
 
     return Kernel(multiply, _onednn_rows(weight))
@@ -100,17 +100,6 @@ def onednn(weight: Tensor) -> Kernel:
 
 def _onednn_rows(weight: Tensor) -> int:
     return max(16, ONEDNN_OUTPUTS // len(weight))
-
-
-def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Its levels, and the step of each row. A few rows at a time need little memory."""
-    steps = _steps(weight)
-    parts = zip(weight.split(512), steps[:, None].split(512), strict=True)
-    return torch.cat([(rows / step).round_().to(torch.int8) for rows, step in parts]), steps
-
-
-def _steps(weight: Tensor) -> Tensor:
-    return torch.cat([largest(rows) for rows in weight.split(512)])[:, 0] / WEIGHT_LEVELS
 
 
 @cache

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 import elmo_hf
 from elmo_hf import int8, int8_kernels, native
+from elmo_hf.int8_rounding import rounded
 
 TEXTS = [
     "The committee met in Geneva on Tuesday, and didn't agree on much.",
@@ -115,13 +116,23 @@ def test_saving_keeps_the_exact_weights(model_folder, tmp_path):
 @needs_kernel
 def test_a_kernel_multiplies_the_rounded_numbers_exactly():
     torch.manual_seed(0)
-    x, weight = torch.randint(-127, 128, (21, 64)), torch.randint(-63, 64, (600, 64))
-    x[:, 0], weight[:, 0] = 127, -63  # so that a step is 1
+    x, weight = torch.randint(-127, 128, (21, 64)), torch.randint(-30, 31, (600, 64))
+    x[:, 0], weight[:, :8] = 127, torch.tensor([-124, 0, 0, 0, 0, 0, 0, 0])  # so that a step is 1
     near_x, near_weight = (
-        y + (torch.rand(y.shape) - 0.5) * 0.9 * (y.abs() < 63) for y in (x, weight)
+        y + (torch.rand(y.shape) - 0.5) * 0.6 * (y.abs() < 30) * (y != 0) for y in (x, weight)
     )
     product = int8.best_packer()(near_weight).product(None, near_x, torch.empty(21, 600))
     assert product.round().long().equal(x @ weight.T)
+
+
+@needs_kernel
+def test_no_sum_overflows_whichever_weights_are_large():
+    torch.manual_seed(0)
+    x = 127 * torch.cat([torch.ones(1, 64), torch.randn(9, 64).sign()])
+    patterns = torch.cartesian_prod(*[torch.tensor([-1.0, 0, 1])] * 8).repeat(1, 8)
+    levels, steps = rounded(patterns)
+    product = int8.best_packer()(patterns).product(None, x, torch.empty(10, len(patterns)))
+    assert_close(product, x @ levels.float().T * steps)
 
 
 @needs_kernel

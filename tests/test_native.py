@@ -87,7 +87,7 @@ def test_floats_are_multiplied_as_torch_does(rows, inputs, outputs, biased, add)
 @given(ROWS, SIZES, SIZES, st.booleans(), st.booleans())
 def test_integers_are_multiplied_exactly(rows, inputs, outputs, biased, add):
     torch.manual_seed(0)
-    x, levels = torch.randint(-127, 128, (rows, inputs)), torch.randint(-63, 64, (outputs, inputs))
+    x, levels = torch.randint(-127, 128, (rows, inputs)), torch.randint(-32, 33, (outputs, inputs))
     x[:, -1] = -127  # so that a level is 1
     steps, bias = torch.rand(outputs) / 1000, fenced(torch.randn(outputs))
     weight = native.IntegerWeight(levels.to(torch.int8), steps)

@@ -9,26 +9,32 @@
 #define AHEAD 4096     /* bytes of weights that are fetched early */
 #define HELD (1 << 17) /* bytes of inputs that are multiplied together, in the L2 cache */
 
-/* ROWS by a panel is a tile, which with its factors fills the registers. `add_fours` multiplies
-   bytes, and adds each four products to a sum. */
+INLINE Bits spread_four(const uint8_t *x) { return INTEL(broadcastd_epi32)(_mm_loadu_si32(x)); }
+
+/* ROWS by a panel is a tile, which with its factors fills the registers. `add_products` adds what
+   STRIDE inputs give to a vector of outputs. */
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 #define ROWS 6
+#define STRIDE 4
 
-INLINE Ints add_fours(Ints sums, Bits inputs, Bits levels) {
-    return (Ints)DOT_BYTES((Bits)sums, inputs, levels);
+INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
+    return (Ints)DOT_BYTES((Bits)sums, spread_four(x), (Bits)levels[0]);
 }
 #else
-#define ROWS (2 + WIDTH)
+#define ROWS 4
+#define STRIDE 8
 
-INLINE Ints add_fours(Ints sums, Bits inputs, Bits levels) {
-    Bits pairs = INTEL(maddubs_epi16)(inputs, levels);
-    return sums + (Ints)INTEL(madd_epi16)(pairs, INTEL(set1_epi16)(1));
+/* Four products are summed in 16 bits: int8_rounding.py sees to it that they fit. */
+INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
+    Bits first = INTEL(maddubs_epi16)(spread_four(x), (Bits)levels[0]);
+    Bits second = INTEL(maddubs_epi16)(spread_four(x + 4), (Bits)levels[WIDTH]);
+    return sums + (Ints)INTEL(madd_epi16)(INTEL(add_epi16)(first, second), INTEL(set1_epi16)(1));
 }
 #endif
 
 /* As native.py packs it. Inputs are filled up to a multiple of LANES, and outputs of PANEL. */
 typedef struct {
-    const Ints *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes, from -63 to 63 */
+    const Ints *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes */
     const float *steps; /* (outputs,) the value of a level */
     const Ints *sums;   /* (outputs,) of the levels */
 } Weight;
@@ -64,13 +70,13 @@ static float quantize(const float *x, long count, uint8_t *levels) {
 INLINE void sum_rows(int rows, const uint8_t *x, long depth, const Ints *panel,
                      Ints result[][WIDTH]) {
     Ints sums[ROWS][WIDTH] = {0};
-    _Pragma("GCC unroll 2") for (long k = 0; k < depth; k += 4, panel += WIDTH) {
-        fetch_panel((const char *)panel + AHEAD);
-        UNROLLED for (int i = 0; i < rows; i++) {
-            Bits four = INTEL(broadcastd_epi32)(_mm_loadu_si32(x + i * depth + k));
+    for (long k = 0; k < depth; k += STRIDE) {
+        UNROLLED for (int i = 0; i < STRIDE * PANEL; i += 4 * LINE)
+            __builtin_prefetch((const char *)panel + AHEAD + i);
+        UNROLLED for (int i = 0; i < rows; i++)
             UNROLLED for (int j = 0; j < WIDTH; j++)
-                sums[i][j] = add_fours(sums[i][j], four, (Bits)panel[j]);
-        }
+                sums[i][j] = add_products(sums[i][j], x + i * depth + k, panel + j);
+        panel += STRIDE / 4 * WIDTH;
     }
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int j = 0; j < WIDTH; j++) result[i][j] = sums[i][j];

@@ -1,0 +1,29 @@
+"""How far int8 moves each vector of the bundled model: int8_cosines.py CONLL [CONLL ...]"""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+
+import elmo_hf
+from elmo_hf.embedding.embedder import Embedding
+from elmo_hf.tagging.labelled import read_labelled
+
+ALONE = 300  # sentences
+
+
+def report(what: str, ours: Iterable[Embedding], others: Iterable[Embedding]) -> None:
+    pairs = zip(ours, others, strict=True)
+    tensors = ((torch.tensor(x.vectors), torch.tensor(y.vectors)) for x, y in pairs)
+    cosines = torch.cat([torch.cosine_similarity(*pair, dim=2) for pair in tensors], dim=1)
+    figures = f"least {cosines.min():.5f}, mean {cosines.mean():.5f}"
+    print(f"{what}, {cosines.shape[1]:,} words: {figures}", flush=True)
+
+
+exact, rounded = elmo_hf.load(), elmo_hf.load(precision="int8")
+for path in sys.argv[1:]:
+    sentences = read_labelled(Path(path)).words
+    report(f"{path}: int8 to fp32", rounded.stream(sentences), exact.stream(sentences))
+alone = (rounded.embed([words])[0] for words in sentences[:ALONE])
+report("in bulk to a sentence at a time", rounded.embed(sentences[:ALONE]), alone)
