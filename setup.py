@@ -19,8 +19,9 @@ kernels = [
         f"elmo_hf._kernels_{name}",  # a plain library, which native.py opens with ctypes
         sources=sorted(map(str, SOURCES.glob("*.c"))),
         depends=sorted(map(str, SOURCES.glob("*.h"))),
-        # OpenMP is not linked: the kernels use torch's, and so its threads.
-        extra_compile_args=["-O3", "-g0", "-fopenmp", "-mfma", *flags],
+        # OpenMP is not linked: the kernels use torch's, and so its threads. To pass a tile's sums
+        # to memcpy, clang would keep them out of the registers.
+        extra_compile_args=["-O3", "-g0", "-fopenmp", "-fno-builtin-memcpy", "-mfma", *flags],
         py_limited_api=True,
         optional=True,
     )

@@ -11,6 +11,7 @@ from elmo_hf.embedding.embedder import Embedding
 from elmo_hf.tagging.labelled import read_labelled
 
 ALONE = 300  # sentences
+TARGET = 0.995
 
 
 def report(what: str, ours: Iterable[Embedding], others: Iterable[Embedding]) -> None:
@@ -18,7 +19,8 @@ def report(what: str, ours: Iterable[Embedding], others: Iterable[Embedding]) ->
     tensors = ((torch.tensor(x.vectors), torch.tensor(y.vectors)) for x, y in pairs)
     cosines = torch.cat([torch.cosine_similarity(*pair, dim=2) for pair in tensors], dim=1)
     figures = f"least {cosines.min():.5f}, mean {cosines.mean():.5f}"
-    print(f"{what}, {cosines.shape[1]:,} words: {figures}", flush=True)
+    below = f"{(cosines.amin(0) < TARGET).sum()} of {cosines.shape[1]:,} words below {TARGET}"
+    print(f"{what}: {figures}, {below}", flush=True)
 
 
 exact, rounded = elmo_hf.load(), elmo_hf.load(precision="int8")
