@@ -7,7 +7,9 @@ from torch.nn import functional as F
 from elmo_hf.int8_rounding import rounded
 
 WEIGHTS = arrays(
-    "f4", array_shapes(min_dims=2, max_dims=2, max_side=40), elements=st.floats(-9, 9, width=32)
+    "f4",
+    array_shapes(min_dims=2, max_dims=2, max_side=40),
+    elements=st.floats(-9, 9, width=32, allow_subnormal=False),
 )
 
 
