@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-SOURCES = Path("elmo_hf/csrc")
+SOURCES = Path("elmo_hf/engines/cpu/csrc")
 FLAGS = {  # each build may fail by itself, as with a compiler that is older than its instructions
     "avx2": ["-mavx2"],
     "avx2_vnni": ["-mavx2", "-mavxvnni"],
@@ -16,7 +16,7 @@ FLAGS = {  # each build may fail by itself, as with a compiler that is older tha
 
 kernels = [
     Extension(
-        f"elmo_hf._kernels_{name}",  # a plain library, which native.py opens with ctypes
+        f"elmo_hf.engines.cpu._kernels_{name}",  # a plain library, which native.py opens
         sources=sorted(map(str, SOURCES.glob("*.c"))),
         depends=sorted(map(str, SOURCES.glob("*.h"))),
         # OpenMP is not linked: the kernels use torch's, and so its threads. To pass a tile's sums

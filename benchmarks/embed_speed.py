@@ -23,11 +23,11 @@ from workload import sample_sentences, seeded_model
 
 import elmo_hf
 from elmo_hf.batching import encode
-from elmo_hf.buffers import padded_buffer
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
-from elmo_hf.products import prepared
-from elmo_hf.threads import map_on_halves
+from elmo_hf.engines.cpu import native, portable
+from elmo_hf.engines.cpu.buffers import padded_buffer
+from elmo_hf.engines.cpu.threads import map_on_halves
 
 SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
 FORWARD_BATCH, ONNX_BATCH = 128, 64
@@ -65,9 +65,19 @@ def our_timers(model: Path) -> dict[str, Timer]:
         for batch in batches:
             session.run(None, {"char_ids": encode(embedder.tokenizer, batch)["char_ids"].numpy()})
 
+    def by_engine(name: str, timer: Timer, sentences: Sentences) -> float:
+        with elmo_hf.set_engine(name):
+            return timer(sentences)
+
+    exact, rounding = (
+        partial(seconds, x.embed) for x in (embedder, elmo_hf.load(model, precision="int8"))
+    )
     return {
-        OURS[0]: partial(seconds, embedder.embed),
-        OURS[1]: partial(seconds, elmo_hf.load(model, precision="int8").embed),
+        OURS[0]: exact,
+        OURS[1]: rounding,
+        "elmo-hf, portable": partial(by_engine, "portable", exact),
+        "elmo-hf, portable int8": partial(by_engine, "portable", rounding),
+        "elmo-hf, reference": partial(by_engine, "reference", exact),
         "elmo-hf, forward": partial(in_batches, partial(seconds, forward), FORWARD_BATCH),
         "onnxruntime": partial(in_batches, partial(seconds, onnx), ONNX_BATCH),
     }
@@ -83,10 +93,11 @@ def rate_on(rows: int, inputs: int, outputs: int) -> float:
     layer, x = torch.nn.Linear(inputs, outputs), torch.randn(rows, inputs)
     out = padded_buffer(rows, outputs)
     halves = list(zip(x.chunk(2), out.chunk(2), strict=True))
+    ours = (native.best_build() or portable.KERNELS).floats(layer.weight, layer.bias)
     ways = [
         partial(layer, x),
         partial(to_mkldnn(layer), x),
-        lambda: list(map_on_halves(lambda half: prepared(layer)(*half), halves)),
+        lambda: list(map_on_halves(lambda half: ours(*half), halves)),
     ]
     return (
         2

@@ -5,7 +5,7 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -39,15 +39,21 @@ def run_peer(tool: str, arguments: argparse.Namespace, script: str, *options: ob
     return done.stdout.rstrip().rpartition("\n")[2]
 
 
-@contextmanager
 def serving_peer(
     tool: str, arguments: argparse.Namespace, script: str, *options: object
-) -> Iterator[Callable[[Any], Any]]:
+) -> AbstractContextManager[Callable[[Any], Any]]:
+    return serving(_command(tool, arguments, script, options))
+
+
+@contextmanager
+def serving(command: list, env: dict[str, str] | None = None) -> Iterator[Callable[[Any], Any]]:
     """Start a script in `peers/` that answers each line of JSON with another."""
-    command, pipe = _command(tool, arguments, script, options), subprocess.PIPE
+    pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile("w+") as errors,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, text=True) as peer,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=errors, text=True, env=env
+        ) as peer,
     ):
 
         def ask(question: Any) -> Any:
@@ -55,7 +61,7 @@ def serving_peer(
             if answer := peer.stdout.readline():
                 return json.loads(answer)
             errors.seek(0)
-            raise SystemExit(f"{script} failed:\n{errors.read()[-3000:]}")
+            raise SystemExit(f"{command} failed:\n{errors.read()[-3000:]}")
 
         yield ask
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from elmo_hf import ElmoForTokenClassification
-from elmo_hf.lookup import numbered
-from elmo_hf.tag_schemes import allowed_transitions
+from elmo_hf.characters import numbered
+from elmo_hf.crf import allowed_transitions
 
 from .checkpoint import Checkpoint, Tensors
 from .options import MAX_DEPTH, Options, make_config

@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional as F
 
 from elmo_hf import ElmoConfig, ElmoForLanguageModeling
-from elmo_hf.lookup import numbered
+from elmo_hf.characters import numbered
 from elmo_hf.tokenization_elmo import UNKNOWN_WORD
 
 from .checkpoint import Checkpoint, Shape, Source, StateDict, Tensors

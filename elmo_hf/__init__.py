@@ -11,10 +11,11 @@ from transformers import (
     AutoTokenizer,
 )
 
-from .bilm import ElmoState
+from .bilm import BiLm, ElmoState
 from .configuration_elmo import ElmoConfig
 from .embedding.embedder import Embedder, Embedding, load
-from .loading import BUNDLED_MODEL
+from .engines import choose, set_engine
+from .loading import BUNDLED_MODEL, BUNDLED_TAGGER
 from .modeling_elmo import (
     ElmoForLanguageModeling,
     ElmoForSequenceClassification,
@@ -22,8 +23,6 @@ from .modeling_elmo import (
     ElmoModel,
     ElmoPreTrainedModel,
 )
-from .sharing.cards import write_missing_card
-from .sharing.hub import push_missing_card
 from .tagging.tagger import Tagger, load_tagger
 from .tokenization_elmo import ElmoTokenizer
 
@@ -34,12 +33,14 @@ ElmoForPreTraining = ElmoForLanguageModeling
 
 __all__ = [
     "BUNDLED_MODEL",
+    "BUNDLED_TAGGER",
     "ElmoConfig",
     "ElmoForLanguageModeling",
     "ElmoForPreTraining",
     "ElmoForSequenceClassification",
     "ElmoForTokenClassification",
     "ElmoModel",
+    "ElmoPreTrainedModel",
     "ElmoState",
     "ElmoTokenizer",
     "Embedder",
@@ -47,6 +48,7 @@ __all__ = [
     "Tagger",
     "load",
     "load_tagger",
+    "set_engine",
 ]
 
 AutoConfig.register(ElmoConfig.model_type, ElmoConfig)
@@ -62,5 +64,5 @@ for _auto, _model in [
 ]:
     _auto.register(ElmoConfig, _model)
     _model.register_for_auto_class(_auto.__name__)
-ElmoPreTrainedModel._write_card = write_missing_card
-ElmoPreTrainedModel._push_card = push_missing_card
+# The one seam. The model's files import no engine, so that a saved folder holds none.
+BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .bilm import ElmoState, flatten
+from .bilm import ElmoState
 from .characters import spell, spell_boundaries
 from .configuration_elmo import ElmoConfig
 from .conversion.catalogue import releases
@@ -20,7 +20,7 @@ from .files.atomic import staged
 from .files.hdf5 import write_datasets
 from .loading import load_model
 from .modeling_elmo import ElmoModel
-from .packing import Packing, leading, pad
+from .padding import close_up, leading, spread_out
 from .scalar_mix import ScalarMix
 
 __all__ = ["Elmo", "ElmoEmbedder", "batch_to_ids"]
@@ -70,14 +70,12 @@ class _CarryingBiLm(nn.Module):
         """The layers, (batch, words + 2, width) each, and their mask: boundaries included."""
         rows, weight = len(inputs), next(self.parameters())
         states = [F.pad(x.to(weight), (0, 0, 0, max(0, rows - x.shape[2]))) for x in self.states]
-        packing = Packing(inputs.any(2), closed=True)
-        layers, last = self.bilm(
-            inputs, None, packing, ElmoState(*(x[:, :, :rows] for x in states))
-        )
+        words = inputs.any(2).bool()
+        layers, last = self.bilm(inputs, None, words, ElmoState(*(x[:, :, :rows] for x in states)))
         pairs = zip(last, states, strict=True)
         self.states = [torch.cat([new.detach(), old[:, :, rows:]], dim=2) for new, old in pairs]
-        mask = leading(packing.lengths, inputs.shape[1] + 2)
-        return {"activations": [pad(flatten(layer), mask) for layer in layers], "mask": mask}
+        mask = leading(words.sum(1) + 2, inputs.shape[1] + 2)
+        return {"activations": [spread_out(x, mask) for x in layers.unbind(2)], "mask": mask}
 
 
 class Elmo(nn.Module):
@@ -117,9 +115,11 @@ class Elmo(nn.Module):
     def forward(self, inputs: Tensor, word_inputs: Tensor | None = None) -> dict[str, Any]:
         output = self._elmo_lstm(inputs.flatten(0, -3))
         mask = output["mask"].bool()
-        layers = [layer[mask] for layer in output["activations"]]
         # The whole batch as one sentence: AllenNLP's layer norm takes its statistics so.
-        mixed = [pad(mix(layers, mask.sum()[None]), mask) for mix in self.scalar_mixes]
+        whole = mask.view(1, -1)
+        layers = close_up(torch.stack(output["activations"], dim=2).flatten(0, 1)[None], whole)
+        mixes = (spread_out(mix(layers, whole.sum(1)), whole) for mix in self.scalar_mixes)
+        mixed = [x.view(*mask.shape, -1) for x in mixes]
         if not self.keep_sentence_boundaries:
             mixed, mask = _without_boundaries(mixed, mask)
         shape = inputs.shape[:-2]

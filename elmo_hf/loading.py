@@ -2,21 +2,21 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
 from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
 from transformers import PreTrainedConfig
 
 from .configuration_elmo import ElmoConfig
-from .int8 import quantize
+from .engines import allow_int8
 from .modeling_elmo import ElmoForLanguageModeling, ElmoPreTrainedModel
 from .tokenization_elmo import ElmoTokenizer
 
 BUNDLED_MODEL = str(Path(__file__).parent / "bundled" / "english-tiny")
-BUNDLED_TAGGER = str(Path(BUNDLED_MODEL).with_name("english-ner"))  # without the biLM's weights
+BUNDLED_TAGGER = str(Path(BUNDLED_MODEL).with_name("english-ner"))
 PRECISIONS = {
     "fp32": torch.float32,
     "int8": torch.float32,
@@ -58,13 +58,7 @@ def load_model(
         raise NoSoftmaxError(name)
     options = {"config": config, "dtype": PRECISIONS[precision], "output_loading_info": True}
     try:
-        if name == BUNDLED_TAGGER:
-            files = (f"{folder}/model.safetensors" for folder in (BUNDLED_MODEL, BUNDLED_TAGGER))
-            weights = {key: x for file in files for key, x in load_file(file).items()}
-            model, report = cls.from_pretrained(None, state_dict=weights, **options)
-            model.name_or_path = name
-        else:
-            model, report = cls.from_pretrained(name, **options)
+        model, report = cls.from_pretrained(name, **options)
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(
             f"{name}: the weights are damaged or of another model ({error})"
@@ -77,8 +71,8 @@ def load_model(
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
     model.to(place)
-    if precision == "int8":
-        quantize(model.base_model)
+    if precision == "int8" and not allow_int8(model.base_model.bilm):
+        warnings.warn("int8 needs an x86 CPU: running in fp32", stacklevel=2)
     return model, tokenizer
 
 

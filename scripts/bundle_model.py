@@ -5,18 +5,20 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import ModelCard
 from safetensors.torch import save_file
 
-from elmo_hf import ElmoForLanguageModeling, ElmoTokenizer, checkpoints
+from elmo_hf import ElmoForLanguageModeling, ElmoTokenizer
 from elmo_hf.loading import load_model
 from elmo_hf.pretraining.run import RECORD
+from elmo_hf.training import checkpoints
 
-BUNDLED = Path(__file__).parents[1] / "elmo_hf" / "bundled"
+ROOT = Path(__file__).parents[1]
 
 
-def bundle(model: Any, tokenizer: ElmoTokenizer, name: str, without: str | None = None) -> Path:
-    """Save in fp16, leaving out the weights whose names begin with `without`."""
-    target = BUNDLED / name
+def bundle(model: Any, tokenizer: ElmoTokenizer, name: str) -> Path:
+    """Save in fp16, with the terms of its card, which models that are made from it inherit."""
+    target = ROOT / "elmo_hf" / "bundled" / name
     tokenizer.save_pretrained(target)
     model.config.save_pretrained(target)  # it says float32, so that is what the weights load as
     for copy in target.glob("*.py"):  # saving adds the source, which the package has anyway
@@ -25,9 +27,11 @@ def bundle(model: Any, tokenizer: ElmoTokenizer, name: str, without: str | None 
         values = json.loads(path.read_text(encoding="utf-8"))
         del values["auto_map"]
         checkpoints.write_record(path, values)
-    weights = model.state_dict().items()
-    halved = {key: x.half() for key, x in weights if not (without and key.startswith(without))}
+    halved = {key: x.half() for key, x in model.state_dict().items()}
     save_file(halved, target / "model.safetensors", metadata={"format": "pt"})
+    card = ModelCard.load(ROOT / "model_cards" / f"{name}.md")
+    card.text = f"The full card is `model_cards/{name}.md` in elmo-hf.\n"
+    card.save(target / "README.md")
     return target
 
 

@@ -1,4 +1,4 @@
-"""Train the bundled tagger, and put it in the package without the biLM that it shares."""
+"""Train the bundled tagger, and put it in the package."""
 
 import argparse
 from dataclasses import replace
@@ -45,7 +45,7 @@ def main() -> None:
     settings = {**SETTINGS, "word_vectors": arguments.vectors}
     finetune(train, dev, arguments.output, settings, resume=True, cache_mb=8000)
     tagger = load_tagger(arguments.output)
-    bundle(tagger.model, tagger.tokenizer, "english-ner", without="elmo.bilm.")
+    bundle(tagger.model, tagger.tokenizer, "english-ner")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from elmo_hf import ElmoTokenizer
 from elmo_hf.batching import windows
 from elmo_hf.files.atomic import staged
 from elmo_hf.files.text import read_lines
-from elmo_hf.int8 import quantize
 from elmo_hf.tagging.spans import to_iob2
 
 TEACHER = "dslim/bert-base-NER"
@@ -49,7 +48,6 @@ class Teacher:
 
 def main() -> None:
     teacher, tokenizer, chance = Teacher(), ElmoTokenizer(), random.Random(0)
-    quantize(teacher.model.bert.encoder)
     lines = [x for path in sys.argv[2:] for x in read_lines(path)]
     chance.shuffle(lines)
     sentences = (tokenizer.tokenize(line) for line in lines)

@@ -1,12 +1,19 @@
 import pytest
 import torch
 from helpers import TAGGER_TOKENIZER, needs_c_kernels, random_model, random_tagger, save
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-from elmo_hf import ElmoForLanguageModeling, ElmoModel, native, onednn, products
+from elmo_hf import ElmoForLanguageModeling, ElmoModel, set_engine
 from elmo_hf_cli import main
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # the models are tiny: more threads only wait for each other
 
@@ -46,17 +53,7 @@ def two_threads():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(
-    scope="module", params=[pytest.param("native", marks=needs_c_kernels), "amd", "onednn", "intel"]
-)
-def each_library(request):
-    """Our kernels, and torch's for AMD without AVX-512, AMD with it and Intel, on any of them."""
-    wanted = request.param == "onednn"
-    if wanted and not torch.backends.mkldnn.is_available():
-        pytest.skip("torch has no oneDNN")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(onednn, "_is_available", lambda: wanted)
-        patch.setattr(products, "is_intel", lambda: request.param == "intel")
-        if request.param != "native":
-            patch.setattr(native, "library", lambda: None)
+@pytest.fixture(params=[pytest.param("cpu", marks=needs_c_kernels), "portable"])
+def each_engine(request):
+    with set_engine(request.param):
         yield request.param

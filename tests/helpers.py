@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from elmo_hf import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer
-from elmo_hf.native import has_kernels
+from elmo_hf.engines.cpu.native import best_build
 
 SENTENCES = [
     ["Let", "'s", "play", "ball"],
@@ -31,7 +31,7 @@ TAGGER = {
 TAGGER_TOKENIZER = ElmoTokenizer(feature_words=["play", "let"])
 
 needs_c_kernels = pytest.mark.skipif(
-    not has_kernels(), reason="the C kernels are not built, or this CPU cannot run them"
+    not best_build(), reason="the C kernels are not built, or this CPU cannot run them"
 )
 
 

@@ -24,7 +24,6 @@ def embedder(model_folder):
 def test_results_are_the_models_own_in_input_order(layers, embedder, monkeypatch):
     monkeypatch.setattr(batching, "BATCH_WORDS", 10)
     monkeypatch.setattr(batching, "WINDOW_WORDS", 25)
-    monkeypatch.setattr("elmo_hf.embedding.embedder.ENCODED_WORDS", 3)
     results = embedder.embed(iter(SENTENCES * 3), layers)
     for words, result in zip(SENTENCES * 3, results, strict=True):
         with torch.no_grad():
@@ -87,27 +86,15 @@ def test_mistakes_are_named(embedder):
         embedder.stream(["a"], pooling="sum")
 
 
-def test_a_window_encodes_each_word_once_and_the_next_call_anew(model_folder, monkeypatch):
-    monkeypatch.setattr(batching, "BATCH_SENTENCES", 1)
-    embedder, counts = elmo_hf.load(model_folder), []
-    encoder = embedder.model.bilm.word_encoder
-    encoder.highways.register_forward_hook(lambda *x: counts.append(len(x[2])))
+def test_each_call_encodes_its_words_anew(model_folder):
+    embedder = elmo_hf.load(model_folder)
     before = embedder.embed(["a b c", "b d", "a"])
-    assert counts == [6]  # with the two boundaries
-    encoder.projection.bias.data += 1
+    embedder.model.bilm.word_encoder.projection.bias.data += 1
     after = embedder.embed(["a"])
     np.testing.assert_allclose(after[0].vectors[0], before[2].vectors[0] + 1, atol=1e-5)
 
 
-def test_just_one_batch_is_started_ahead_of_the_one_that_is_awaited(embedder, monkeypatch):
-    monkeypatch.setattr(batching, "BATCH_SENTENCES", 1)
-    events, start = [], embedder.model.bilm.start
-
-    def watched(encoded, rows, packing):
-        finish, words = start(encoded, rows, packing), packing.mask.shape[1]
-        events.append(f"start {words}")
-        return lambda: events.append(f"wait {words}") or finish()
-
-    monkeypatch.setattr(embedder.model.bilm, "start", watched)
-    embedder.embed(["a", "a b", "a b c"])
-    assert events == ["start 3", "start 2", "wait 3", "start 1", "wait 2", "wait 1"]
+def test_more_distinct_words_than_are_encoded_at_once_keep_their_vectors(embedder):
+    words = [str(n) for n in range(4200)]
+    together = np.hstack(embedder.embed([word] for word in words))
+    np.testing.assert_allclose(together[:, ::97], np.hstack(embedder.embed(words[::97])), atol=1e-5)

@@ -46,7 +46,7 @@ def test_it_learns_stops_early_and_describes_the_result(finetune, model_folder, 
 
 def test_a_frozen_bilm_runs_once_and_its_layers_may_wait_on_disk(finetune, tmp_path, monkeypatch):
     calls, forward = [], BiLm.forward
-    monkeypatch.setattr(BiLm, "forward", lambda *args: calls.append(1) or forward(*args))
+    monkeypatch.setattr(BiLm, "forward", lambda *x, **y: calls.append(1) or forward(*x, **y))
     finetune("memory", "--epochs=2", "--head=linear")
     assert len(calls) == 1
     finetune("disk", "--epochs=2", "--head=linear", "--cache-mb=0.002")

@@ -20,7 +20,7 @@ from transformers import (
     pipeline,
 )
 
-from elmo_hf import ElmoForLanguageModeling, ElmoForTokenClassification, ElmoModel
+from elmo_hf import ElmoForLanguageModeling, ElmoForTokenClassification, ElmoModel, set_engine
 from elmo_hf.conversion import convert
 
 ARCHITECTURES = {
@@ -42,6 +42,12 @@ CLASSES = [
     (ElmoForLanguageModeling, AutoModelForPreTraining),
 ]
 MODEL = random_model(ElmoModel, mix_layer_norm=True).requires_grad_(False)
+
+
+@pytest.fixture(params=["reference", "auto"])
+def plain_or_fast(request):
+    with set_engine(request.param):
+        yield
 
 
 def converted(options, tmp_path, **changes):
@@ -66,6 +72,7 @@ def train(model, rows, tmp_path):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.usefixtures("plain_or_fast")
 def test_layers_follow_the_equations_fresh_and_with_carried_state(architecture, tmp_path):
     options = numpy_elmo.make_options(**ARCHITECTURES[architecture])
     weights = numpy_elmo.make_weights(options)
@@ -112,12 +119,6 @@ def test_more_words_than_one_group_are_encoded_alike():
         MODEL(**encode([[w]]), output_hidden_states=True).hidden_states[0] for w in words[::37]
     ]
     assert_close(together[::37], torch.cat(alone)[:, 0])
-
-
-def test_the_size_of_a_block_of_steps_changes_nothing(monkeypatch):
-    expected = MODEL(**encode(SENTENCES)).last_hidden_state
-    monkeypatch.setattr("elmo_hf.input_gates.MAX_HEIGHT", 9)
-    assert_close(MODEL(**encode(SENTENCES)).last_hidden_state, expected)
 
 
 def test_the_unfrozen_bilm_trains_under_autocast():

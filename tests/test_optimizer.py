@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from elmo_hf.optimizer import MuonAdamW, orthogonalize
+from elmo_hf.training.optimizer import MuonAdamW, orthogonalize
 
 
 @pytest.mark.parametrize("shape", [(4, 30), (30, 4)])

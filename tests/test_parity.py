@@ -17,7 +17,6 @@ from transformers import (
 
 from elmo_hf import ElmoState
 from elmo_hf.conversion import convert
-from elmo_hf.packing import Packing
 
 pytestmark = needs_shared
 
@@ -100,8 +99,8 @@ def test_a_training_checkpoint_gives_bilm_tfs_probabilities(name, tmp_path):
 
         streamed.append(model(**inputs, state=state).log_probs[0])
         # In bilm-tf's stream, a sentence's closing boundary is predicted but never read.
-        packing = Packing(inputs["attention_mask"].bool(), closed=False)
-        _, state = model.elmo.bilm(inputs["char_ids"], inputs.get("vocab_ids"), packing, state)
+        words = inputs["char_ids"], inputs.get("vocab_ids"), inputs["attention_mask"].bool()
+        _, state = model.elmo.bilm(*words, state, closed=False)
     stream_perplexity = (-torch.cat(streamed).mean()).exp()
     assert stream_perplexity == pytest.approx(perplexities["stream_perplexity"], rel=1e-4)
 

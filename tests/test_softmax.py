@@ -1,20 +1,19 @@
 import torch
 from torch.testing import assert_close
 
-from elmo_hf import softmax
+from elmo_hf.heads import Softmax
 
 
 def make(vocab_size=200):
     torch.manual_seed(0)
-    layer = softmax.Softmax(4, vocab_size).requires_grad_(False)
+    layer = Softmax(4, vocab_size).requires_grad_(False)
     layer.weight.normal_(std=0.3)
     layer.bias.normal_(std=0.3)
     return layer, torch.randn(40, 4), torch.arange(40) * 5
 
 
-def test_scoring_in_blocks_is_the_plain_softmax(monkeypatch):
-    monkeypatch.setattr(softmax, "LOGITS_AT_ONCE", 1)
-    layer, states, targets = make()
+def test_scoring_in_blocks_is_the_plain_softmax():
+    layer, states, targets = make(vocab_size=300_000)
     assert_close(layer.log_probs(states, targets), layer(states).log_softmax(1)[range(40), targets])
 
 

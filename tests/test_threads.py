@@ -1,16 +1,16 @@
 import multiprocessing
 import os
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
-from elmo_hf.threads import map_on_halves
+from elmo_hf.engines.cpu.threads import map_on_halves
 
 pytestmark = [
     pytest.mark.usefixtures("two_threads"),
-    pytest.mark.skipif(not torch.backends.openmp.is_available(), reason="torch has no OpenMP"),
+    pytest.mark.skipif(sys.platform != "linux", reason="torch's OpenMP may be out of reach"),
 ]
 
 
@@ -35,15 +35,12 @@ def test_jobs_start_before_their_results_are_asked_for():
     assert list(results) == ["a", "b"]
 
 
-def test_other_threads_keep_their_number():
-    with ThreadPoolExecutor(1) as new_caller, ThreadPoolExecutor(1) as later:
-        new_caller.submit(mapped, where, "ab").result()
-        assert [pool.submit(where, 0).result()[1] for pool in (new_caller, later)] == [2, 2]
-
-
-def test_an_odd_number_of_threads_is_not_halved(monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    assert mapped(where, "ab") == [where(0)] * 2
+def test_an_odd_number_of_threads_is_not_halved():
+    torch.set_num_threads(3)
+    try:
+        assert mapped(where, "ab") == [where(0)] * 2
+    finally:
+        torch.set_num_threads(2)
 
 
 @pytest.mark.parametrize("inference", [False, True])
@@ -59,11 +56,6 @@ def test_an_error_reaches_the_caller_and_spoils_no_later_call():
     with pytest.raises(ZeroDivisionError):
         mapped(lambda n: 1 / n, [1, 0, 2])
     assert mapped(abs, [-1, 2, -3]) == [1, 2, 3]
-
-
-def test_when_no_thread_may_start_the_caller_does_the_work(monkeypatch):
-    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)  # as when the main one ends
-    assert mapped(where, "ab") == [where(0)] * 2
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")

@@ -3,30 +3,22 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..batching import Sentence, batches, encode, split_words, windows
-from ..bilm import Layer, Part, Reading, flatten
-from ..inputs import word_mask
+from ..engines.window import Batch, read_window
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
-from ..packing import Packing, leading
 from ..tokenization_elmo import ElmoTokenizer
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
-ENCODED_WORDS, COPIED_WORDS = 2048, 512  # at a time
 LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
-
-Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each part of a layer
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,60 +74,37 @@ class Embedder:
         self, window: list[list[str]], layers: str, pooling: str | None = None
     ) -> Iterator[tuple[int, Embedding]]:
         """Each sentence's index and result, as they become ready."""
-        distinct = list(dict.fromkeys(chain.from_iterable(window)))
-        table, rows = self._encode(distinct), {word: row for row, word in enumerate(distinct, 2)}
-        numbered = [[rows[word] for word in words] for words in window]
         found = list(batches(window))
-        started = (self._start(table, [numbered[index] for index in indices]) for indices in found)
-        for indices, (finish, packing) in zip(found, _one_ahead(started), strict=True):
-            arrays = self._choose_layers(finish, packing, layers)
-            for index, begin in zip(indices, packing.begins.tolist(), strict=True):
-                words = window[index]
-                # The last sentence lets go of each layer in turn, so a long one is not held twice.
-                own = _gather(arrays if index == indices[-1] else arrays.copy(), begin, len(words))
-                yield index, Embedding(words, _pool(own if layers == "all" else own[0], pooling))
+        parts = [[window[index] for index in indices] for indices in found]
+        for index, vectors in zip(chain(*found), self._vectors(parts, layers), strict=True):
+            yield index, Embedding(window[index], _pool(vectors, pooling))
+
+    def _vectors(self, parts: list[Batch], layers: str) -> Iterator[np.ndarray]:
+        needs_boundaries = layers == "mix" and self.model.config.mix_layer_norm
+        wanted = slice(-1 if layers == "top" else 0, None)
+        if not needs_boundaries and (
+            stacks := read_window(self.model, self.tokenizer, parts, wanted)
+        ):
+            return (self._reduce(layers, stack) for stack in stacks)
+        return chain.from_iterable(self._forward(batch, layers) for batch in parts)
 
     @torch.inference_mode()
-    def _encode(self, words: list[str]) -> Tensor:
-        """(2 + words, projection_size), after the two boundaries.
-
-        This is done ahead of the batches: it wakes torch's other threads, which then spin a while.
-        """
-        model = self.model
-        table = model.scalar_mix.gamma.new_empty(2 + len(words), model.config.projection_size)
-        for start in range(0, len(words) or 1, ENCODED_WORDS):
-            inputs = encode(self.tokenizer, [words[start : start + ENCODED_WORDS]]).to(model.device)
-            ids = inputs["char_ids"], inputs.get("vocab_ids")
-            encoded, rows = model.bilm.encode(*ids, word_mask(model.config, ids[0], None))
-            table[:2], table[2 + start : start + len(rows)] = encoded[rows[:2]], encoded[rows[2:]]
-        return table
+    def _forward(self, batch: Batch, layers: str) -> list[np.ndarray]:
+        """The ordinary way, by calling the model."""
+        inputs = encode(self.tokenizer, batch).to(self.model.device)
+        output = self.model(**inputs, output_hidden_states=layers != "mix", return_dict=True)
+        chosen = [output.last_hidden_state] if layers == "mix" else output.hidden_states
+        stacks = torch.stack(chosen, dim=1).float().cpu().numpy()  # (batch, layers, words, width)
+        rows = (stack[:, : len(words)] for stack, words in zip(stacks, batch, strict=True))
+        return [self._reduce("top" if layers == "mix" else layers, row).copy() for row in rows]
 
     @torch.inference_mode()
-    def _start(
-        self, table: Tensor, batch: list[list[int]]
-    ) -> tuple[Callable[[], Reading], Packing]:
-        """The model's `forward` would wait for the layers, and make padded copies of them."""
-        rows = torch.tensor([0, 1, *chain.from_iterable(batch)], device=table.device)
-        lengths = rows.new_tensor([len(words) for words in batch])
-        packing = Packing(leading(lengths, int(lengths.max())), self.model.config.mix_layer_norm)
-        return self.model.bilm.start(table, rows, packing), packing
-
-    @torch.inference_mode()
-    def _choose_layers(
-        self, finish: Callable[[], Reading], packing: Packing, which: str
-    ) -> list[Arrays]:
-        layers, _ = finish()
-        if which == "top":
-            del layers[:-1]
-        elif which != "all":
-            count = len(layers)
-            flat = (flatten(layers.pop()) for _ in range(count))
-            if which == "mix":
-                joined = self.model.scalar_mix([*flat][::-1], packing.lengths)
-            else:
-                joined = reduce(Tensor.add_, flat).div_(count)
-            layers = [(Part(joined, torch.arange(packing.size)),)]
-        return list(map(_to_numpy, layers))
+    def _reduce(self, layers: str, stack: np.ndarray) -> np.ndarray:
+        """From one sentence's (layers, words, width)."""
+        if layers == "mix":
+            batch = torch.from_numpy(stack).transpose(0, 1)[None]
+            return self.model.scalar_mix(batch, torch.tensor([stack.shape[1]]))[0].numpy()
+        return stack if layers == "all" else stack[-1] if layers == "top" else stack.mean(0)
 
 
 def load(
@@ -146,31 +115,6 @@ def load(
     `precision` is "fp32", "int8" (faster on a CPU), "fp16" or "bf16" (faster on a GPU).
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
-
-
-def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The next batch is started before this one is waited for, so that no core stands idle."""
-    waiting = list(islice(items, 1))
-    while waiting:
-        waiting += islice(items, 1)
-        yield waiting.pop(0)
-
-
-def _to_numpy(layer: Layer) -> Arrays:
-    return [(table.float().cpu().numpy(), rows.cpu().numpy()) for table, rows in layer]
-
-
-def _gather(layers: list[Arrays], begin: int, length: int) -> np.ndarray:
-    """(layers, words, width) from the flat positions after `begin`. It empties `layers`."""
-    size = layers[0][0][0].shape[1]
-    array = np.empty((len(layers), length, len(layers[0]) * size), dtype=np.float32)
-    while layers:
-        for number, (table, rows) in enumerate(layers.pop()):
-            own = rows[begin + 1 : begin + 1 + length]
-            part = array[len(layers), :, number * size : (number + 1) * size]
-            for start in range(0, length, COPIED_WORDS):
-                part[start : start + COPIED_WORDS] = table[own[start : start + COPIED_WORDS]]
-    return array
 
 
 def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:

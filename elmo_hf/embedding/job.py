@@ -49,8 +49,9 @@ def _fingerprint(embedder: Embedder) -> str:
     checksum = 0
     for weight in embedder.model.state_dict().values():
         checksum = zlib.crc32(weight.cpu().flatten().view(torch.uint8).numpy().data, checksum)
-    kinds = sorted({type(module).__name__ for module in embedder.model.modules()})  # as for int8
-    return f"{checksum} {kinds} {embedder.model.config.to_json_string()}"
+    kinds = sorted({type(module).__name__ for module in embedder.model.modules()})
+    rounding = "int8" if embedder.model.bilm.int8 else ""
+    return f"{checksum} {kinds}{rounding} {embedder.model.config.to_json_string()}"
 
 
 def _write_part(path: Path, window: list[list[str]], embedder: Embedder, layers: str) -> None:

@@ -14,15 +14,15 @@ from accelerate import PartialState
 from accelerate.utils import reduce
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
-from .. import checkpoints
 from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
 from ..loading import load_config, load_model, resolve
 from ..modeling_elmo import ElmoForLanguageModeling
-from ..optimizer import MuonAdamW
 from ..scoring import score
 from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
+from ..training import checkpoints
+from ..training.optimizer import MuonAdamW
 from .batches import Batches
 from .corpus import Corpus, read_sentences
 from .recipe import SIZES, Recipe
@@ -127,7 +127,6 @@ def pretrain(
         optimizers=(optimizer, None),
     )
     trainer.remove_callback(PrinterCallback)
-    torch.set_flush_denormal(True)  # saturated gates make gradients that CPUs are slow on
     with supervisor.stopping_on_signals():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
         state = trainer.state

@@ -11,7 +11,7 @@ import torch
 from accelerate.utils import reduce
 from transformers import TrainerControl, TrainerState, TrainingArguments
 
-from ..progress import ProgressBar
+from ..training.progress import ProgressBar
 
 
 class Supervisor(ProgressBar):

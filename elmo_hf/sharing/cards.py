@@ -13,9 +13,10 @@ from transformers.utils import cached_file
 from yaml import YAMLError
 
 from ..files.text import printable
-from ..loading import BUNDLED_MODEL, BUNDLED_TAGGER, is_hub_name, resolve
+from ..loading import is_hub_name, resolve
 
 CARD = "README.md"
+TEMPLATE = files("elmo_hf.model_cards") / "template.md.jinja"
 LOCAL_NAME = 'name = "."  # this folder'  # the template's line, which a push replaces
 ELMO_PAPER = (
     "Peters, Neumann, Iyyer, Gardner, Clark, Lee and Zettlemoyer. 2018. "
@@ -47,9 +48,7 @@ def derived_from(parent: str | Path | None, line: str, online: bool = True) -> O
     parent, on_hub = resolve(parent), is_hub_name(parent)
     data: Any = ModelCardData()
     with suppress(OSError, ValueError, YAMLError):  # a card is never worth a failure
-        if parent in (BUNDLED_MODEL, BUNDLED_TAGGER):
-            data = ModelCard(_packaged(f"{Path(parent).name}.md")).data
-        elif path := cached_file(parent, CARD, local_files_only=not (online and on_hub)):
+        if path := cached_file(parent, CARD, local_files_only=not (online and on_hub)):
             data = ModelCard.load(path).data
     lines = [line, f"Made from the model {parent if on_hub else Path(parent).resolve().name}."]
     terms = str(data.license or "unknown")
@@ -61,7 +60,10 @@ def derived_from(parent: str | Path | None, line: str, online: bool = True) -> O
 def make_card(
     model: Any, origin: Origin, results: Sequence[Result] = (), picture: str | None = None
 ) -> ModelCard:
-    task, pipeline, gives = _TASKS[model._auto_class]
+    # A subclass is described as the nearest class that an Auto class can load from its folder.
+    registered = (vars(cls).get("_auto_class") for cls in type(model).__mro__)
+    auto_class = next((name for name in registered if name in _TASKS), "AutoModel")
+    task, pipeline, gives = _TASKS[auto_class]
     title = f"ELMo {task}"
     measured = [
         EvalResult(pipeline, "custom", data, measure.lower().replace(" ", "_"), round(value, 4))
@@ -80,11 +82,11 @@ def make_card(
     )
     return ModelCard.from_template(
         data,
-        template_str=_packaged("template.md.jinja"),
+        template_str=TEMPLATE.read_text(encoding="utf-8"),
         title=title,
         task=task,
         summary=f"An [ELMo](https://arxiv.org/abs/1802.05365) that gives {gives}.",
-        auto_class=model._auto_class,
+        auto_class=auto_class,
         config=model.config,
         origin=map(_literal, origin.lines),
         results=[(_literal(data), measure, f"{value:.4g}") for data, measure, value in results],
@@ -109,12 +111,8 @@ def plain_origin(model: Any) -> Origin:
 
 
 def write_missing_card(model: Any, folder: Path) -> None:
-    if not (folder / CARD).exists() and model._auto_class in _TASKS:
+    if not (folder / CARD).exists():
         write_card(folder, model, plain_origin(model))
-
-
-def _packaged(name: str) -> str:
-    return files("elmo_hf.model_cards").joinpath(name).read_text(encoding="utf-8")
 
 
 def _literal(text: object) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..tag_schemes import OUTSIDE, marks_entities
+from ..crf import OUTSIDE, marks_entities
 
 WORD_NAMES = ["tokens", "words", "token", "word", "form", "text"]
 LABEL_NAMES = ["ner_tags", "ner", "tags", "labels", "tag", "label", "upos", "pos_tags", "pos"]

@@ -21,17 +21,17 @@ from transformers import (
     set_seed,
 )
 
-from .. import checkpoints
 from ..batching import encode
+from ..characters import numbered
 from ..configuration_elmo import FORMAT_VERSION
-from ..lookup import numbered
-from ..optimizer import MuonAdamW
-from ..progress import ProgressBar
 from ..sharing.cards import derived_from, write_card
 from ..sharing.pictures import can_plot, plot_training, save_figure
 from ..tokenization_elmo import IGNORED_LABEL
+from ..training import checkpoints
+from ..training.layer_cache import LayerCache
+from ..training.optimizer import MuonAdamW
+from ..training.progress import ProgressBar
 from .labelled import LabelledFile
-from .layer_cache import LayerCache
 from .spans import agreement
 from .start import Recipe, default_epochs, starting_tagger
 

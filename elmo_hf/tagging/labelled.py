@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from ..batching import MAX_SENTENCE_WORDS
+from ..crf import OUTSIDE, marks_entities
 from ..files.text import read_lines, source_name
-from ..tag_schemes import OUTSIDE, marks_entities
 from .columns import LABEL_NAMES, WORD_NAMES, Line, LineError, Row, mostly_entities, read_columns
 from .spans import find_spans, to_iob2
 

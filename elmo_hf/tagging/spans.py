@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..tag_schemes import OUTSIDE, parse_label
+from ..crf import OUTSIDE, parse_label
 
 
 class Span(NamedTuple):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..characters import FIRST_FEATURE, numbered
 from ..configuration_elmo import ElmoConfig
 from ..files.text import read_lines
 from ..loading import load_model
-from ..lookup import FIRST_FEATURE, numbered
 from ..modeling_elmo import ElmoForTokenClassification, ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
 from .labelled import LabelledFile

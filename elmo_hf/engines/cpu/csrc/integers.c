@@ -24,7 +24,7 @@ INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
 #define ROWS 4
 #define STRIDE 8
 
-/* Four products are summed in 16 bits: int8_rounding.py sees to it that they fit. */
+/* Four products are summed in 16 bits: int8.py sees to it that they fit. */
 INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
     Bits first = INTEL(maddubs_epi16)(spread_four(x), (Bits)levels[0]);
     Bits second = INTEL(maddubs_epi16)(spread_four(x + 4), (Bits)levels[WIDTH]);

@@ -12,7 +12,7 @@ from accelerate import PartialState
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.utils import cached_file
 
-from .files.atomic import require_vacant, staged
+from ..files.atomic import require_vacant, staged
 
 COMPLETE = "complete"  # Trainer writes a checkpoint in place; this file, written last, ends it
 

@@ -29,9 +29,10 @@ class LayerCache:
         @torch.no_grad()
         def compute(batch: list[list[str]]) -> list[np.ndarray]:
             inputs = encode(tokenizer, batch).to(model.device)
-            layers, packing, _ = model._run_bilm(inputs["char_ids"], None, inputs.get("vocab_ids"))
-            flat = torch.stack(layers, dim=1).float().cpu()
-            return [part.numpy().copy() for part in flat.split(packing.lengths.tolist())]
+            mask, closed = inputs["attention_mask"].bool(), model.config.mix_layer_norm
+            layers, _ = model.bilm(inputs["char_ids"], inputs.get("vocab_ids"), mask, closed=closed)
+            rows = zip(layers.float().cpu().numpy(), batch, strict=True)
+            return [row[: len(words) + 2].copy() for row, words in rows]
 
         self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (it lives as long as we do)
         self.entries: list[np.ndarray | tuple[int, tuple[int, ...]]] = []  # or an offset and shape

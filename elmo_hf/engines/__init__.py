@@ -1,0 +1,65 @@
+"""Faster ways to run the biLM. Each gives what `BiLm`'s own code would, or stands aside."""
+
+from contextlib import AbstractContextManager, ExitStack
+
+import torch
+
+from ..bilm import BiLm, ElmoState, Engine
+from .cpu import native, portable
+from .cpu.inference import Inference
+from .cpu.int8 import is_exact
+from .cpu.kernels import Kernels
+from .cpu.training import Training
+from .obstacles import find_obstacle
+
+NAMES = ("auto", "reference", "cpu", "portable")
+
+_wanted = "auto"
+
+
+def set_engine(name: str) -> AbstractContextManager[object]:
+    """Name what runs every ELMo of this process: from now on, or for one `with` block.
+
+    - "auto", the default: at each call, the fastest that gives what the reference would.
+    - "reference": the model's own plain PyTorch.
+    - "cpu": the fast path for a CPU, with the C kernels.
+    - "portable": the same path with torch's kernels, as on a machine without ours.
+
+    When "cpu" or "portable" cannot serve a call, that call raises a `RuntimeError` that says why.
+    """
+    global _wanted
+    if name not in NAMES:
+        raise ValueError(f"the engine must be one of {', '.join(NAMES)}, not {name!r}")
+    if name == "cpu" and not native.best_build():
+        raise RuntimeError(
+            "the engine 'cpu' needs the C kernels, which installing builds on x86-64 Linux with "
+            "gcc, for a CPU with AVX2; 'portable' runs without them"
+        )
+    undo = ExitStack()
+    undo.callback(set_engine, _wanted)
+    _wanted = name
+    return undo
+
+
+def choose(bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0) -> Engine | None:
+    """The engine for one call, or None for the reference."""
+    if _wanted == "reference":
+        return None
+    if obstacle := find_obstacle(bilm, state or ()):
+        if _wanted == "auto":
+            return None
+        raise RuntimeError(f"the engine {_wanted!r} cannot run this call: {obstacle}")
+    tensors = *bilm.parameters(), *(state or ())
+    if dropout or (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+        return Training(bilm)
+    return Inference(bilm, _kernels())
+
+
+def allow_int8(bilm: BiLm) -> bool:
+    """Let inference round to 8 bits, if this machine has a kernel for that."""
+    bilm.int8 = next(bilm.parameters()).is_cpu and is_exact(_kernels())
+    return bilm.int8
+
+
+def _kernels() -> Kernels:
+    return (_wanted != "portable" and native.best_build()) or portable.KERNELS

@@ -1,0 +1,126 @@
+"""The C kernels in `csrc/`, for inference on x86. Installing builds them where it can, on Linux
+with gcc; without them, torch does the same work more slowly. They check nothing, so this does."""
+
+import ctypes
+from ctypes import c_float, c_long, c_void_p
+from functools import cache
+from importlib.util import find_spec
+from itertools import cycle
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from .kernels import IntegerProduct, Product
+
+
+class Matrix(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("rows", c_long), ("columns", c_long), ("stride", c_long)]
+    tensor: Tensor  # which keeps `data` alive
+
+
+class Weight(ctypes.Structure):
+    _fields_ = [("levels", c_void_p), ("steps", c_void_p), ("sums", c_void_p)]
+
+
+class Build:
+    """The `Kernels` of one library, compiled for one set of instructions."""
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self.library = library
+
+    def floats(self, weight: Tensor, bias: Tensor | None) -> Product:
+        weight, bias = weight.detach().contiguous(), _vector(bias, len(weight))
+        (outputs, inputs), matrix = weight.shape, _matrix(weight, *weight.shape)
+        backwards = cycle([True, False])  # the weights that were read last are still in the cache
+
+        def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+            x = _by_rows(x)
+            self.library.multiply_floats(
+                _matrix(x, x.shape[0], inputs),
+                matrix,
+                _pointer(bias),
+                _matrix(out, x.shape[0], outputs),
+                add,
+                next(backwards),
+                torch.get_num_threads(),
+            )
+            return out
+
+        return product
+
+    def integers(self, levels: Tensor, steps: Tensor) -> IntegerProduct:
+        (outputs, inputs), panel = levels.shape, self.library.panel_outputs()
+        levels = F.pad(levels, (0, -inputs % self.library.lanes(), 0, -outputs % panel))
+        parts = (
+            levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous(),
+            F.pad(steps.float(), (0, -outputs % panel)),
+            torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)]),
+        )
+
+        def product(bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+            bias, x = _vector(bias, outputs), _by_rows(x)
+            if not self.library.multiply_integers(
+                _matrix(x, x.shape[0], inputs),
+                Weight(*map(Tensor.data_ptr, parts)),
+                _pointer(bias),
+                _matrix(out, x.shape[0], outputs),
+                add,
+                torch.get_num_threads(),
+            ):
+                raise MemoryError("no memory for an int8 product")
+            return out
+
+        return product
+
+    def advance_cell(self, gates: Tensor, cell: Tensor, out: Tensor, limit: float | None) -> Tensor:
+        rows, size = cell.shape
+        self.library.advance_cell(
+            _matrix(gates, rows, 4 * size),
+            _matrix(cell, rows, size),
+            _matrix(out, rows, size),
+            c_float(torch.inf if limit is None else limit),
+            torch.get_num_threads(),
+        )
+        return out
+
+
+@cache
+def best_build() -> Build | None:
+    """Of those that this CPU can run."""
+    vectors = torch.backends.cpu.get_cpu_capability().lower()
+    vnni = open_build(f"{vectors}_vnni")
+    return vnni if vnni and vnni.library.cpu_has_vnni() else open_build(vectors)
+
+
+def open_build(name: str) -> Build | None:
+    spec = find_spec(f"{__package__}._kernels_{name}")
+    try:
+        return None if spec is None else Build(ctypes.CDLL(spec.origin))
+    except OSError:  # it shares torch's OpenMP, which some builds of torch lack
+        return None
+
+
+def _by_rows(x: Tensor) -> Tensor:
+    return x if x.stride(-1) == 1 else x.contiguous()
+
+
+def _matrix(x: Tensor, rows: int, columns: int) -> Matrix:
+    _check(x, (rows, columns))
+    return Matrix(x.data_ptr(), rows, columns, x.stride(0), tensor=x)
+
+
+def _vector(x: Tensor | None, size: int) -> Tensor | None:
+    return None if x is None else _check(x.contiguous(), (size,))
+
+
+def _pointer(x: Tensor | None) -> c_void_p | None:
+    return None if x is None else c_void_p(x.data_ptr())
+
+
+def _check(x: Tensor, shape: tuple[int, ...]) -> Tensor:
+    unbroken = x.stride(-1) == 1 or x.is_contiguous()
+    if x.shape != shape or x.dtype != torch.float32 or not x.is_cpu or not unbroken:
+        found = f"{x.dtype} {tuple(x.shape)} on {x.device}, with strides {x.stride()}"
+        raise RuntimeError(f"expected rows of float32 in shape {shape} on the CPU, not {found}")
+    return x

@@ -1,0 +1,166 @@
+"""The biLM with gradients: packed, and with a hand-written backward through each LSTM.
+
+Autograd would form each weight's gradient at every step. Here it is one product over all steps,
+and the gate arithmetic runs in place.
+"""
+
+import math
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch._C._functorch import is_legacy_batchedtensor
+from torch.func import functional_call
+from torch.nn import functional as F
+
+from ...bilm import BiLm, ElmoState, Sentences
+from ...padding import is_traced, leading
+from ..packing import Packing, Part, join
+from .words import encode_words, pool_by_products
+
+WEIGHTS = ["input.weight", "input.bias", "recurrent.weight", "projection.weight"]
+
+aten = torch.ops.aten
+
+
+class Training:
+    def __init__(self, bilm: BiLm) -> None:
+        self.bilm = bilm
+
+    def encode_words(self, ids: Tensor) -> Tensor:
+        encoder = self.bilm.word_encoder
+        return encode_words(
+            encoder, ids, nn.Module.__call__, partial(pool_by_products, encoder), map
+        )
+
+    def read_sentences(
+        self, sentences: Sentences, state: ElmoState | None, dropout: float
+    ) -> tuple[Tensor, ElmoState | None]:
+        stacks: list[Any] = [self.bilm.forward_layers, self.bilm.backward_layers]
+        names = ({*dict(lstm.named_parameters())} for stack in stacks for lstm in stack)
+        if state is not None or any(own != {*WEIGHTS} for own in names):  # as without a projection
+            return self.bilm.read_sentences(sentences, state, dropout)
+        packing, vectors, halves = Packing(sentences), sentences.vectors, []
+        for direction, stack in enumerate(stacks):
+            places = packing.unpack(direction, torch.arange(sum(packing.sizes)))
+            parts = [Part(vectors, sentences.rows)]
+            for depth, lstm in enumerate(stack):
+                below = parts[-1].table
+                x = _drop_out(below, packing, dropout) if depth else F.dropout(below, dropout)
+                rows = None if depth else packing.words(direction)
+                weights = map(lstm.get_parameter, WEIGHTS)
+                output = Recurrence.apply(lstm, packing.sizes, rows, x, *weights)
+                skips = depth and self.bilm.skip_connections
+                parts.append(Part(output + below if skips else output, places))
+            halves.append(parts)
+        return join(*halves), None
+
+
+class Recurrence(torch.autograd.Function):
+    """`Lstm.forward` from zeros, over the packed sequence `x` or `x[index]`: (packed, size)"""
+
+    @staticmethod
+    def forward(
+        ctx: Any, lstm: Any, sizes: list[int], index: Tensor | None, x: Tensor, *weights: Tensor
+    ) -> Tensor:
+        input_weight, bias, recurrent, projection = weights
+        cell_clip, projection_clip = lstm.cell_clip or math.inf, lstm.projection_clip or math.inf
+        gates = _rows(F.linear(x, input_weight, bias), index)  # (packed, 4 * cell_size)
+        cells, squashed, gated = (x.new_empty(len(gates), lstm.cell_size) for _ in range(3))
+        hiddens, previous = (x.new_empty(len(gates), lstm.size) for _ in range(2))
+        hidden, cell = (x.new_zeros(sizes[0], n) for n in (lstm.size, lstm.cell_size))
+
+        for now, count in _steps(sizes):
+            previous[now] = hidden[:count]
+            gates[now].addmm_(previous[now], recurrent.T)
+            write, candidate, forget, read = gates[now].chunk(4, dim=1)
+            # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is three times as fast as its tanh.
+            candidate.mul_(2)
+            forget.add_(1)
+            gates[now].sigmoid_()
+            candidate.mul_(2).sub_(1)
+            cell = torch.mul(forget, cell[:count], out=cells[now])
+            cell.addcmul_(write, candidate).clamp_(-cell_clip, cell_clip)
+            torch.add(cell, cell, out=squashed[now]).sigmoid_().mul_(2).sub_(1)
+            torch.mul(read, squashed[now], out=gated[now])
+            hidden = torch.mm(gated[now], projection.T, out=hiddens[now])
+            hidden.clamp_(-projection_clip, projection_clip)
+
+        ctx.save_for_backward(gates, cells, squashed, gated, hiddens, previous, x, *weights)
+        ctx.settings = lstm, sizes, index, cell_clip, projection_clip
+        return hiddens
+
+    @staticmethod
+    def backward(ctx: Any, d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        gates, cells, squashed, gated, hiddens, previous, *inputs = ctx.saved_tensors
+        lstm, sizes, index, cell_clip, projection_clip = ctx.settings
+        if torch.is_grad_enabled() or is_legacy_batchedtensor(d_outputs) or is_traced(d_outputs):
+            return None, None, None, *_plain_gradients(lstm, sizes, index, inputs, d_outputs)
+        x, input_weight, _, recurrent, projection = inputs
+        d_gates, d_hiddens = torch.empty_like(gates), d_outputs.contiguous().clone()
+        d_next_cell, steps = cells[:0], _steps(sizes)
+
+        for time, (now, count) in reversed(list(enumerate(steps))):
+            write, candidate, forget, read = gates[now].chunk(4, dim=1)
+            d_write, d_candidate, d_forget, d_read = d_gates[now].chunk(4, dim=1)
+            d_hiddens[now] = _through_clip(d_hiddens[now], hiddens[now], projection_clip)
+            d_gated = d_hiddens[now] @ projection
+            d_cell = aten.tanh_backward(d_gated * read, squashed[now])
+            d_cell[: len(d_next_cell)] += d_next_cell
+            d_cell = _through_clip(d_cell, cells[now], cell_clip)
+
+            aten.sigmoid_backward(d_gated.mul_(squashed[now]), read, grad_input=d_read)
+            aten.sigmoid_backward(d_cell * candidate, write, grad_input=d_write)
+            aten.tanh_backward(d_cell * write, candidate, grad_input=d_candidate)
+            if time == 0:
+                d_forget.zero_()
+            else:
+                before = steps[time - 1][0]
+                aten.sigmoid_backward(d_cell * cells[before][:count], forget, grad_input=d_forget)
+                d_hiddens[before][:count].addmm_(d_gates[now], recurrent)
+                d_next_cell = d_cell.mul_(forget)
+
+        d_input = d_gates
+        if index is not None:
+            d_input = d_gates.new_zeros(len(x), gates.shape[1]).index_add_(0, index, d_gates)
+        d_weights = d_input.T @ x, d_input.sum(0), d_gates.T @ previous, d_hiddens.T @ gated
+        return None, None, None, d_input @ input_weight, *d_weights
+
+
+def _plain_gradients(
+    lstm: nn.Module, sizes: list[int], index: Tensor | None, inputs: list[Tensor], d_outputs: Tensor
+) -> list[Tensor | None]:
+    """Through the reference, for a backward pass that is itself differentiated or batched."""
+    running, again = leading(torch.tensor(sizes), sizes[0]), torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Views, so that a weight that also shaped `x` gets only this layer's share.
+        x, *weights = inputs = [y.view_as(y) for y in inputs]
+        padded = x.new_zeros(*running.shape, x.shape[1]).index_put((running,), _rows(x, index))
+        arguments = padded.transpose(0, 1), running.sum(0)
+        outputs, *_ = functional_call(lstm, dict(zip(WEIGHTS, weights, strict=True)), arguments)
+        packed, wanted = outputs.transpose(0, 1)[running], [y for y in inputs if y.requires_grad]
+        found = iter(torch.autograd.grad(packed, wanted, d_outputs, create_graph=again))
+    return [next(found) if y.requires_grad else None for y in inputs]
+
+
+def _drop_out(packed: Tensor, packing: Packing, dropout: float) -> Tensor:
+    """Drawn for the padded batch, so that a seed gives what it gives in the reference."""
+    if not dropout:
+        return packed
+    noise = F.dropout(packed.new_ones(packing.rows.numel(), packed.shape[1]), dropout)
+    return packed * noise.index_select(0, packing.orders[0])
+
+
+def _rows(x: Tensor, index: Tensor | None) -> Tensor:
+    return x if index is None else x.index_select(0, index)
+
+
+def _steps(sizes: list[int]) -> list[tuple[slice, int]]:
+    """The packed rows of each step, and their number."""
+    return [(slice(end - n, end), n) for end, n in zip(accumulate(sizes), sizes, strict=True)]
+
+
+def _through_clip(gradient: Tensor, clipped: Tensor, limit: float) -> Tensor:
+    return aten.hardtanh_backward(gradient, clipped, -limit, limit)

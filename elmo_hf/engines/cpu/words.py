@@ -1,0 +1,80 @@
+"""`WordEncoder.forward` with less work. Short words are filled up to 50 characters, and every
+window that covers only fill gives the same value, so one of them stands for the rest, exactly."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .threads import Map
+
+WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
+GROUP_SIZE = 64  # words of similar length that are convolved together
+
+Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
+
+
+def encode_words(
+    encoder: Any, ids: Tensor, linear: Linear, pool: Callable[[Tensor], Tensor], spread: Map
+) -> Tensor:
+    """`spread` maps over parts of the words: one, or an even number for its two workers."""
+
+    def encode(ids: Tensor) -> Tensor:
+        parts = []
+        if encoder.words is not None:
+            parts.append(encoder.words(ids[:, 0]))
+            ids = ids[:, 1:]
+        if encoder.reads_characters:
+            x = encoder.activation(pool(ids))
+            for highway in encoder.highways:
+                change = linear(highway.transform, x).relu() - x
+                x = x.addcmul(linear(highway.gate, x).sigmoid(), change)
+            parts.append(x)
+        return linear(encoder.projection, torch.cat(parts, dim=1))
+
+    order = _lengths(ids).argsort()
+    count = 2 * math.ceil(len(ids) / (2 * WORDS_AT_ONCE)) if len(ids) > WORDS_AT_ONCE else 1
+    vectors = torch.cat([*spread(encode, ids.index_select(0, order).chunk(count))])
+    return vectors.index_select(0, order.argsort())
+
+
+def pool_by_products(encoder: Any, char_ids: Tensor) -> Tensor:
+    """Each filter's maximum over the positions of each word: (words, filters)"""
+    pooled = []
+    for group, length in _groups(char_ids):
+        characters, maxima = encoder.characters(group), []  # (words, characters, char size)
+        for convolution in encoder.convolutions:
+            weight, width = convolution.weight.flatten(1), convolution.weight.shape[2]
+            windows = characters[:, : length + width].unfold(1, width, 1).flatten(2)
+            maxima.append(F.linear(windows, weight).amax(1) + convolution.bias)
+        pooled.append(torch.cat(maxima, dim=1))
+    return torch.cat(pooled)
+
+
+def pool_by_lookup(encoder: Any, char_ids: Tensor) -> Tensor:
+    """The same for inference. What a character adds at each offset in a window is computed once,
+    and a window is then a sum of such rows."""
+    distinct, rows = char_ids.unique(return_inverse=True)
+    characters, groups, maxima = encoder.characters(distinct), _groups(rows), []
+    for convolution in encoder.convolutions:
+        count, _, width = convolution.weight.shape
+        by_offset = convolution.weight.permute(2, 0, 1).flatten(0, 1)
+        table, parts = F.linear(characters, by_offset).view(-1, count), []
+        for group, length in groups:
+            windows = width * group[:, : length + width].unfold(1, width, 1) + torch.arange(width)
+            sums = F.embedding_bag(windows.flatten(0, 1), table, mode="sum")
+            parts.append(sums.view(len(group), -1, count).amax(1))
+        maxima.append(torch.cat(parts) + convolution.bias)
+    return torch.cat(maxima, dim=1)
+
+
+def _groups(char_ids: Tensor) -> list[tuple[Tensor, int]]:
+    return [(group, int(_lengths(group).max())) for group in char_ids.split(GROUP_SIZE)]
+
+
+def _lengths(ids: Tensor) -> Tensor:
+    """Of each row, without its trailing fill."""
+    return (torch.arange(1, ids.shape[1] + 1) * (ids != ids[:, -1:])).amax(1)

@@ -1,0 +1,1 @@
+"""What training runs share: the optimiser, checkpoints, the layer cache and progress."""
