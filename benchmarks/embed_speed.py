@@ -25,8 +25,9 @@ import elmo_hf
 from elmo_hf.batching import encode
 from elmo_hf.conversion.export_bilm_tf import export_bilm_tf
 from elmo_hf.conversion.export_onnx import export_onnx
-from elmo_hf.engines.cpu import native, portable
+from elmo_hf.engines.cpu import native
 from elmo_hf.engines.cpu.buffers import padded_buffer
+from elmo_hf.engines.cpu.kernels import PORTABLE
 from elmo_hf.engines.cpu.threads import map_on_halves
 
 SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
@@ -93,7 +94,7 @@ def rate_on(rows: int, inputs: int, outputs: int) -> float:
     layer, x = torch.nn.Linear(inputs, outputs), torch.randn(rows, inputs)
     out = padded_buffer(rows, outputs)
     halves = list(zip(x.chunk(2), out.chunk(2), strict=True))
-    ours = (native.best_build() or portable.KERNELS).floats(layer.weight, layer.bias)
+    ours = (native.best_build() or PORTABLE).floats(layer.weight, layer.bias)
     ways = [
         partial(layer, x),
         partial(to_mkldnn(layer), x),

@@ -1,5 +1,6 @@
 """ELMo for Transformers. Importing this package registers it with the Auto classes."""
 
+import sys
 from pkgutil import extend_path
 
 from transformers import (
@@ -11,6 +12,7 @@ from transformers import (
     AutoTokenizer,
 )
 
+from . import characters, heads
 from .bilm import BiLm, ElmoState
 from .configuration_elmo import ElmoConfig
 from .embedding.embedder import Embedder, Embedding, load
@@ -28,6 +30,10 @@ from .tokenization_elmo import ElmoTokenizer
 
 # In the root of a checkout, this folder hides the installed package, which alone has `conversion`.
 __path__ = extend_path(__path__, __name__)
+
+# Models and tokenizers that release 0.1.0 pickled name their classes by these modules.
+for _old, _now in {"lookup": characters, "softmax": heads, "task_encoder": heads}.items():
+    sys.modules[f"{__name__}.{_old}"] = _now
 
 ElmoForPreTraining = ElmoForLanguageModeling
 

@@ -112,7 +112,6 @@ class Softmax(nn.Module):
 
     def __init__(self, size: int, vocab_size: int) -> None:
         super().__init__()
-        self.vocab_size = vocab_size
         self.weight = nn.Parameter(torch.empty(vocab_size, size))
         self.bias = nn.Parameter(torch.empty(vocab_size))
 
@@ -125,10 +124,11 @@ class Softmax(nn.Module):
         """
         if targets is None:
             return F.linear(states, self.weight, self.bias)
-        ranks = (self.vocab_size + 1) ** torch.rand(draws, device=states.device) - 1
-        sample = ranks.long().clamp(max=self.vocab_size - 1).unique()
+        vocab_size = len(self.bias)
+        ranks = (vocab_size + 1) ** torch.rand(draws, device=states.device) - 1
+        sample = ranks.long().clamp(max=vocab_size - 1).unique()
         # Each word in the sample counts 1 / P(it is in the sample) times.
-        inclusion = -(draws * (-log_uniform(sample, self.vocab_size)).log1p()).expm1()
+        inclusion = -(draws * (-log_uniform(sample, vocab_size)).log1p()).expm1()
         correction = F.pad(-inclusion.log(), (0, 1))
 
         words = torch.cat([F.pad(sample, (0, 1)), targets])  # with a spare column for the target
@@ -145,7 +145,7 @@ class Softmax(nn.Module):
 
     def log_probs(self, states: Tensor, targets: Tensor) -> Tensor:
         """log P(target | state) for each row, a few rows at a time to bound memory."""
-        rows = max(16, LOGITS_AT_ONCE // self.vocab_size)
+        rows = max(16, LOGITS_AT_ONCE // len(self.bias))
         pairs = zip(blocks(states, rows), blocks(targets, rows), strict=True)
         return -torch.cat([F.cross_entropy(self(x).float(), y, reduction="none") for x, y in pairs])
 

@@ -11,8 +11,9 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import elmo_hf
-from elmo_hf.engines.cpu import native, portable, portable_int8
+from elmo_hf.engines.cpu import native
 from elmo_hf.engines.cpu.int8 import is_exact, rounded
+from elmo_hf.engines.cpu.kernels import PORTABLE, Kernels
 
 TEXTS = [
     "The committee met in Geneva on Tuesday, and didn't agree on much.",
@@ -29,9 +30,7 @@ needs_x86 = pytest.mark.skipif(not IS_X86, reason="this CPU has no int8 kernel")
 
 @pytest.fixture(
     params=[
-        pytest.param(portable.KERNELS, marks=needs_x86, id="portable"),
-        pytest.param(portable_int8.FBGEMM, marks=needs_x86, id="fbgemm"),
-        pytest.param(portable_int8.ONEDNN, marks=needs_x86, id="onednn"),
+        pytest.param(PORTABLE, marks=needs_x86, id="portable"),
         pytest.param(native.best_build(), marks=needs_c_kernels, id="cpu"),
     ]
 )
@@ -148,7 +147,7 @@ class Saturating:
         return product
 
 
-class Missing:
+class Missing(Kernels):
     def integers(self, levels, steps):
         return torch.ops.quantized.no_such_kernel()
 
@@ -159,7 +158,7 @@ def test_the_probe_refuses_a_kernel_that_is_missing_or_saturates_on_any_level():
 
 
 def test_without_a_kernel_it_says_so_and_runs_in_fp32(model_folder, monkeypatch):
-    monkeypatch.setattr(portable, "KERNELS", type("NotX86", (Missing, portable.Portable), {})())
+    monkeypatch.setattr("elmo_hf.engines.PORTABLE", Missing())
     with elmo_hf.set_engine("portable"):
         with pytest.warns(UserWarning, match="running in fp32"):
             embedder = elmo_hf.load(model_folder, precision="int8")

@@ -1,17 +1,24 @@
 """What a saved folder holds: of our classes, of a user's subclasses, and of earlier releases."""
 
 import json
+import pickle
 import subprocess
 import sys
 
 import pytest
 import torch
-from helpers import SENTENCES, encode, random_model, save
+from helpers import SENTENCES, TAGGER_TOKENIZER, encode, random_model, random_tagger, save
 from huggingface_hub import ModelCard
 from reference import SHARED
 from transformers import AutoConfig, AutoModel
 
-from elmo_hf import ElmoConfig, ElmoModel, ElmoPreTrainedModel, ElmoTokenizer
+from elmo_hf import (
+    ElmoConfig,
+    ElmoForLanguageModeling,
+    ElmoModel,
+    ElmoPreTrainedModel,
+    ElmoTokenizer,
+)
 
 
 class Scaled(ElmoModel):
@@ -79,6 +86,19 @@ def test_a_subclass_that_asks_to_is_saved_with_its_source(tmp_path):
     random_model(cls).save_pretrained(tmp_path)
     assert AutoConfig.from_pretrained(tmp_path).auto_map["AutoModel"] == f"{__name__}.Scaled"
     assert {f"{__name__}.py", "modeling_elmo.py"} <= set(sources(tmp_path))
+
+
+@pytest.mark.parametrize("module", ["task_encoder", "softmax"])
+def test_pickles_that_name_the_modules_of_the_first_release_open(module):
+    model = random_tagger() if module == "task_encoder" else random_model(ElmoForLanguageModeling)
+    expected = model(**encode(SENTENCES, TAGGER_TOKENIZER))[0]
+    del model.elmo.bilm.stock_classes
+    data = pickle.dumps((model, TAGGER_TOKENIZER), protocol=2)
+    for now, then in [("heads", module), ("characters", "lookup")]:
+        assert f"elmo_hf.{now}\n".encode() in data
+        data = data.replace(f"elmo_hf.{now}\n".encode(), f"elmo_hf.{then}\n".encode())
+    model, tokenizer = pickle.loads(data)
+    torch.testing.assert_close(model(**encode(SENTENCES, tokenizer))[0], expected)
 
 
 @pytest.mark.skipif(not (SHARED / "released").is_dir(), reason="../shared/released is absent")

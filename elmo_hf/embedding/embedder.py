@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from ..batching import Sentence, batches, encode, split_words, windows
-from ..engines.window import Batch, read_window
+from ..engines.window import read_window
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
@@ -79,17 +79,15 @@ class Embedder:
         for index, vectors in zip(chain(*found), self._vectors(parts, layers), strict=True):
             yield index, Embedding(window[index], _pool(vectors, pooling))
 
-    def _vectors(self, parts: list[Batch], layers: str) -> Iterator[np.ndarray]:
-        needs_boundaries = layers == "mix" and self.model.config.mix_layer_norm
-        wanted = slice(-1 if layers == "top" else 0, None)
-        if not needs_boundaries and (
-            stacks := read_window(self.model, self.tokenizer, parts, wanted)
-        ):
-            return (self._reduce(layers, stack) for stack in stacks)
+    def _vectors(self, parts: list[list[list[str]]], layers: str) -> Iterator[np.ndarray]:
+        if layers != "mix" or not self.model.config.mix_layer_norm:  # which reads the boundaries
+            wanted = slice(-1 if layers == "top" else 0, None)
+            if stacks := read_window(self.model, self.tokenizer, parts, wanted):
+                return (self._reduce(layers, stack) for stack in stacks)
         return chain.from_iterable(self._forward(batch, layers) for batch in parts)
 
     @torch.inference_mode()
-    def _forward(self, batch: Batch, layers: str) -> list[np.ndarray]:
+    def _forward(self, batch: list[list[str]], layers: str) -> list[np.ndarray]:
         """The ordinary way, by calling the model."""
         inputs = encode(self.tokenizer, batch).to(self.model.device)
         output = self.model(**inputs, output_hidden_states=layers != "mix", return_dict=True)

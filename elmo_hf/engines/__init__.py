@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, ExitStack
 import torch
 
 from ..bilm import BiLm, ElmoState, Engine
-from .cpu import native, portable
+from .cpu import native
 from .cpu.inference import Inference
 from .cpu.int8 import is_exact
-from .cpu.kernels import Kernels
+from .cpu.kernels import PORTABLE, Kernels
 from .cpu.training import Training
-from .obstacles import find_obstacle
+from .obstacles import obstacles
 
 NAMES = ("auto", "reference", "cpu", "portable")
 
@@ -43,9 +43,9 @@ def set_engine(name: str) -> AbstractContextManager[object]:
 
 def choose(bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0) -> Engine | None:
     """The engine for one call, or None for the reference."""
-    if _wanted == "reference":
+    if _wanted == "reference" or (_wanted == "auto" and torch.compiler.is_compiling()):
         return None
-    if obstacle := find_obstacle(bilm, state or ()):
+    if obstacle := next(obstacles(bilm, state or ()), None):
         if _wanted == "auto":
             return None
         raise RuntimeError(f"the engine {_wanted!r} cannot run this call: {obstacle}")
@@ -62,4 +62,4 @@ def allow_int8(bilm: BiLm) -> bool:
 
 
 def _kernels() -> Kernels:
-    return (_wanted != "portable" and native.best_build()) or portable.KERNELS
+    return (_wanted != "portable" and native.best_build()) or PORTABLE

@@ -65,13 +65,6 @@ class Steps(NamedTuple):
             return state.index_select(0, self.parents[time])
         return state if state.shape[0] == self.sizes[time] else state[: self.sizes[time]]
 
-    def going_on(self, time: int) -> int:
-        return self.sizes[time + 1] if time + 1 < len(self.sizes) else 0
-
-    def last(self, states: Sequence[Tensor]) -> Tensor:
-        """Of the states after each step, that in which each row ends."""
-        return torch.cat([x[self.going_on(time) :] for time, x in enumerate(states)][::-1])
-
 
 def merge_beginnings(words: Tensor, sizes: list[int]) -> tuple[Tensor, Steps, Tensor]:
     """Packed word ids as a tree, in which sentences share their rows for as long as they are alike.

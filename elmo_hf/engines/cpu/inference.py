@@ -30,8 +30,7 @@ class Inference:
 
     def encode_words(self, ids: Tensor) -> Tensor:
         encoder = self.bilm.word_encoder
-        pool = partial(pool_by_lookup, encoder)
-        return encode_words(encoder, ids, self._linear, pool, map_on_halves)
+        return encode_words(encoder, ids, self._linear, pool_by_lookup, map_on_halves)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
@@ -74,10 +73,10 @@ class Inference:
         for depth, lstm in enumerate(stack):
             below = parts[-1].table
             first = [x[direction, depth, packing.longest_first] for x in state or ()]
-            output, cell = self._run(lstm, below, rows, steps, *first)
+            output, cell = self._run(lstm, below, rows, steps, first)
             if state is not None:
-                last = steps.last(output.split(steps.sizes)), cell
-                ends.append([x[packing.longest_first.argsort()] for x in last])
+                last = places.amax(1)  # the row in which each sentence ends
+                ends.append([output[last], cell[packing.longest_first.argsort()]])
             if depth and self.bilm.skip_connections:
                 output.add_(below)
             parts.append(Part(output, places))
@@ -85,13 +84,7 @@ class Inference:
         return parts, ends
 
     def _run(
-        self,
-        lstm: Any,
-        table: Tensor,
-        rows: Tensor,
-        steps: Steps,
-        hidden: Tensor | None = None,
-        first_cell: Tensor | None = None,
+        self, lstm: Any, table: Tensor, rows: Tensor, steps: Steps, state: list[Tensor]
     ) -> tuple[Tensor, Tensor]:
         """`Lstm.forward` over `table[rows]`: (packed, size), and each row's last cell."""
         recurrent, projection = self._product(lstm.recurrent), self._product(lstm.projection)
@@ -99,7 +92,7 @@ class Inference:
         input_gates = gates_by_step(self._product(lstm.input), width, table, rows, steps.sizes)
         outputs = buffer(len(rows), lstm.size)
         cells, spares = (padded_buffer(max(steps.sizes), lstm.cell_size) for _ in range(2))
-        cells[: steps.sizes[0]] = 0 if first_cell is None else first_cell
+        hidden, cells[: steps.sizes[0]] = state or (None, 0)
         views = {size: (cells[:size], spares[:size]) for size in set(steps.sizes)}
         for time, output in enumerate(outputs.split(steps.sizes)):
             gates, (cell, spare) = next(input_gates), views[steps.sizes[time]]
@@ -107,9 +100,8 @@ class Inference:
                 cell.copy_(torch.index_select(cells, 0, steps.parents[time], out=spare))
             if hidden is not None:
                 recurrent(steps.before(time, hidden), gates, add=True)
-            hidden = projection(
-                self.kernels.advance_cell(gates, cell, spare, lstm.cell_clip), output
-            )
+            gated = self.kernels.advance_cell(gates, cell, spare, lstm.cell_clip)
+            hidden = projection(gated, output)
             if lstm.projection_clip is not None:
                 hidden.clamp_(-lstm.projection_clip, lstm.projection_clip)
         return outputs, cells

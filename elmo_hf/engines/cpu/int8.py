@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .kernels import IntegerKernel, IntegerProduct, Product
+from .kernels import Kernels, Product
 
 # Without VNNI, products with inputs of up to 255 are summed in 16 bits: by torch in pairs, and by
 # us in these fours of each eight. So a four's levels of one sign must not total more than 128.
@@ -19,35 +19,36 @@ FOUR_LEVELS = 124  # as rounding may add almost one to each
 WEIGHTS_AT_ONCE = 2**18  # which stay in the cache
 WATCHED = 1024  # weights of a layer, by which a change that torch does not count is noticed
 
-_copies: WeakKeyDictionary[nn.Linear, tuple[object, IntegerProduct]] = WeakKeyDictionary()
+_copies: WeakKeyDictionary[nn.Linear, tuple[object, Product]] = WeakKeyDictionary()
 
 
-def product(layer: nn.Linear, kernel: IntegerKernel) -> Product:
+def product(layer: nn.Linear, kernels: Kernels) -> Product:
     """By the layer's rounded copy, which is made anew when its weights have changed."""
     weight = layer.weight.detach()
     # Fused optimisers, and the merging of an adapter, leave the version as it is.
     sample = weight.flatten()[:: weight.numel() // WATCHED | 1].numpy().tobytes()
-    identity = kernel, weight.data_ptr(), weight.is_inference() or weight._version, sample
+    identity = kernels, weight.data_ptr(), weight.is_inference() or weight._version, sample
     copy = _copies.get(layer)
     if copy is None or copy[0] != identity:
-        copy = _copies[layer] = identity, kernel.integers(*rounded(weight))
+        copy = _copies[layer] = identity, kernels.integers(*rounded(weight))
     return partial(copy[1], layer.bias)
 
 
 @cache
-def is_exact(kernel: IntegerKernel) -> bool:
-    """Whether its product exists here, and is right for the largest sums of levels.
+def is_exact(kernels: Kernels) -> bool:
+    """Whether their integer product exists here, and is right for the largest sums of levels.
 
-    Those come from every pattern of signs, with the largest inputs. A kernel that saturates fails.
+    Those come from every pattern of signs, with the largest inputs, in many rows and in few.
+    A kernel that saturates fails.
     """
     signs = torch.cartesian_prod(*[torch.tensor([-1, 0, 1], dtype=torch.float32)] * 8)
-    (levels, steps), x = rounded(signs), 127 * signs[[0, -1]]
+    (levels, steps), x = rounded(signs), 127 * signs[[0, -1] * 32]
     try:
-        multiply = kernel.integers(levels, torch.ones_like(steps))
-        found = multiply(None, x, x.new_empty(len(x), len(levels)))
-    except (AttributeError, RuntimeError, TypeError):  # torch's kernel is private, and x86's alone
+        multiply = kernels.integers(levels, torch.ones_like(steps))
+        found = [multiply(None, rows, x.new_empty(len(rows), len(levels))) for rows in (x, x[:2])]
+    except (AttributeError, RuntimeError, TypeError):  # torch's are private, and for x86 alone
         return False
-    return found.round().equal(x @ levels.float().T)
+    return torch.cat(found).round().equal(torch.cat([x, x[:2]]) @ levels.float().T)
 
 
 def rounded(weight: Tensor) -> tuple[Tensor, Tensor]:

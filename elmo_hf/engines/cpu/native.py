@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .kernels import IntegerProduct, Product
+from .kernels import Kernels, Product
 
 
 class Matrix(ctypes.Structure):
@@ -23,8 +23,8 @@ class Weight(ctypes.Structure):
     _fields_ = [("levels", c_void_p), ("steps", c_void_p), ("sums", c_void_p)]
 
 
-class Build:
-    """The `Kernels` of one library, compiled for one set of instructions."""
+class Build(Kernels):
+    """One library, compiled for one set of instructions."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
         self.library = library
@@ -35,21 +35,15 @@ class Build:
         backwards = cycle([True, False])  # the weights that were read last are still in the cache
 
         def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-            x = _by_rows(x)
-            self.library.multiply_floats(
-                _matrix(x, x.shape[0], inputs),
-                matrix,
-                _pointer(bias),
-                _matrix(out, x.shape[0], outputs),
-                add,
-                next(backwards),
-                torch.get_num_threads(),
-            )
+            rows, threads = x.shape[0], torch.get_num_threads()
+            source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
+            arguments = source, matrix, _pointer(bias), target, add, next(backwards), threads
+            self.library.multiply_floats(*arguments)
             return out
 
         return product
 
-    def integers(self, levels: Tensor, steps: Tensor) -> IntegerProduct:
+    def integers(self, levels: Tensor, steps: Tensor) -> Product:
         (outputs, inputs), panel = levels.shape, self.library.panel_outputs()
         levels = F.pad(levels, (0, -inputs % self.library.lanes(), 0, -outputs % panel))
         parts = (
@@ -59,15 +53,10 @@ class Build:
         )
 
         def product(bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-            bias, x = _vector(bias, outputs), _by_rows(x)
-            if not self.library.multiply_integers(
-                _matrix(x, x.shape[0], inputs),
-                Weight(*map(Tensor.data_ptr, parts)),
-                _pointer(bias),
-                _matrix(out, x.shape[0], outputs),
-                add,
-                torch.get_num_threads(),
-            ):
+            rows, bias, threads = x.shape[0], _vector(bias, outputs), torch.get_num_threads()
+            source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
+            arguments = source, Weight(*map(Tensor.data_ptr, parts)), _pointer(bias), target, add
+            if not self.library.multiply_integers(*arguments, threads):
                 raise MemoryError("no memory for an int8 product")
             return out
 
@@ -75,13 +64,9 @@ class Build:
 
     def advance_cell(self, gates: Tensor, cell: Tensor, out: Tensor, limit: float | None) -> Tensor:
         rows, size = cell.shape
-        self.library.advance_cell(
-            _matrix(gates, rows, 4 * size),
-            _matrix(cell, rows, size),
-            _matrix(out, rows, size),
-            c_float(torch.inf if limit is None else limit),
-            torch.get_num_threads(),
-        )
+        state = _matrix(cell, rows, size), _matrix(out, rows, size)
+        clip, threads = c_float(torch.inf if limit is None else limit), torch.get_num_threads()
+        self.library.advance_cell(_matrix(gates, rows, 4 * size), *state, clip, threads)
         return out
 
 

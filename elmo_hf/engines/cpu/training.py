@@ -5,7 +5,6 @@ and the gate arithmetic runs in place.
 """
 
 import math
-from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -30,10 +29,7 @@ class Training:
         self.bilm = bilm
 
     def encode_words(self, ids: Tensor) -> Tensor:
-        encoder = self.bilm.word_encoder
-        return encode_words(
-            encoder, ids, nn.Module.__call__, partial(pool_by_products, encoder), map
-        )
+        return encode_words(self.bilm.word_encoder, ids, nn.Module.__call__, pool_by_products, map)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float

@@ -15,11 +15,10 @@ WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
 GROUP_SIZE = 64  # words of similar length that are convolved together
 
 Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
+Pool = Callable[[Any, Tensor], Tensor]
 
 
-def encode_words(
-    encoder: Any, ids: Tensor, linear: Linear, pool: Callable[[Tensor], Tensor], spread: Map
-) -> Tensor:
+def encode_words(encoder: Any, ids: Tensor, linear: Linear, pool: Pool, spread: Map) -> Tensor:
     """`spread` maps over parts of the words: one, or an even number for its two workers."""
 
     def encode(ids: Tensor) -> Tensor:
@@ -28,7 +27,7 @@ def encode_words(
             parts.append(encoder.words(ids[:, 0]))
             ids = ids[:, 1:]
         if encoder.reads_characters:
-            x = encoder.activation(pool(ids))
+            x = encoder.activation(pool(encoder, ids))
             for highway in encoder.highways:
                 change = linear(highway.transform, x).relu() - x
                 x = x.addcmul(linear(highway.gate, x).sigmoid(), change)
