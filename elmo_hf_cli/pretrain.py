@@ -33,18 +33,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="words in a new softmax (default: by size)",
     )
-    add(
-        "--batch-words",
-        type=whole,
-        metavar="N",
-        help="per step and process (default: 2048)",
-    )
-    add(
-        "--dropout",
-        type=fraction,
-        metavar="P",
-        help="default: 0.1 for more than one pass, else 0",
-    )
+    add("--batch-words", type=whole, metavar="N", help="per step and process (default: 2048)")
+    add("--dropout", type=fraction, metavar="P", help="default: 0.1 for more than one pass, else 0")
     add("--seed", type=seed, metavar="N")
     add_encoding(parser)
     add_push(parser)

@@ -31,10 +31,7 @@ def set_engine(name: str) -> AbstractContextManager[object]:
     if name not in NAMES:
         raise ValueError(f"the engine must be one of {', '.join(NAMES)}, not {name!r}")
     if name == "cpu" and not native.best_build():
-        raise RuntimeError(
-            "the engine 'cpu' needs the C kernels, which installing builds on x86-64 Linux with "
-            "gcc, for a CPU with AVX2; 'portable' runs without them"
-        )
+        raise RuntimeError("the engine 'cpu' needs the C kernels, and so Linux, gcc and AVX2")
     undo = ExitStack()
     undo.callback(set_engine, _wanted)
     _wanted = name
@@ -43,7 +40,7 @@ def set_engine(name: str) -> AbstractContextManager[object]:
 
 def choose(bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0) -> Engine | None:
     """The engine for one call, or None for the reference."""
-    if _wanted == "reference" or (_wanted == "auto" and torch.compiler.is_compiling()):
+    if _wanted == "reference":
         return None
     if obstacle := next(obstacles(bilm, state or ()), None):
         if _wanted == "auto":

@@ -150,9 +150,7 @@ def _save(
 ) -> None:
     line = f"Trained as a language model on {record['words']:,} words."
     origin = derived_from(record["recipe"]["start_from"], line)
-    with checkpoints.replacing_files(output) as folder:
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+    with checkpoints.saving(output, model, tokenizer) as folder:
         results = [("Held-out text", "Perplexity", record["held_out_perplexity"])]
         write_card(folder, model, origin, results)
     checkpoints.write_record(output / RECORD, record)

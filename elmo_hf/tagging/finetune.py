@@ -118,9 +118,7 @@ def finetune(
         layer_weights=mix.shares().tolist() if model.config.use_elmo else [],
         gamma=mix.gamma.item(),
     )
-    with checkpoints.replacing_files(output) as folder:
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+    with checkpoints.saving(output, model, tokenizer) as folder:
         _describe(folder, model, record, train, dev)
     checkpoints.write_record(output / RECORD, record)
     for folder in output.glob("checkpoint-[0-9]*"):

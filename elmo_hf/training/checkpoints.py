@@ -51,9 +51,11 @@ def require_same(output: Path, before: dict[str, Any], now: dict[str, Any]) -> N
 
 
 @contextmanager
-def replacing_files(folder: Path) -> Iterator[Path]:
-    """Yield a folder whose files then replace those in `folder`, each in one step."""
+def saving(folder: Path, model: Any, tokenizer: Any) -> Iterator[Path]:
+    """Save to a temporary folder and yield it. Its files then replace those in `folder`."""
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as temporary:
+        model.save_pretrained(temporary)
+        tokenizer.save_pretrained(temporary)
         yield Path(temporary)
         for file in Path(temporary).iterdir():
             file.replace(folder / file.name)

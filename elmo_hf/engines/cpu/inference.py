@@ -15,13 +15,12 @@ from . import int8
 from .buffers import buffer, padded_buffer
 from .input_gates import gates_by_step
 from .kernels import Kernels, Product
-from .threads import Map, map_on_halves
+from .threads import map_on_halves
 from .words import encode_words, pool_by_lookup
 
 COPIED_WORDS = 512  # at a time
 
 Reading = tuple[list[Part], list[list[Tensor]]]  # a direction's layers, and each one's last state
-Arrays = list[tuple[np.ndarray, np.ndarray]]  # the table and rows of each half of a layer
 
 
 class Inference:
@@ -50,14 +49,16 @@ class Inference:
         while waiting:
             waiting += islice(started, 1)
             readings, lengths = waiting.pop(0)
-            arrays = _as_arrays(readings)[layers]
+            # NumPy copies without waking torch's other threads, which would then spin a while.
+            halves = ([(x.numpy(), y.numpy()) for x, y in parts[layers]] for parts, _ in readings)
+            arrays = list(zip(*halves, strict=True))
             for row, length in enumerate(lengths):
                 # The last sentence lets go of each layer in turn, so a long one is not held twice.
                 yield _gather(arrays if row == len(lengths) - 1 else arrays.copy(), row, length - 2)
 
     def _start(self, sentences: Sentences, state: ElmoState | None) -> Iterator[Reading]:
         """Set both directions going. Taking their results waits for them."""
-        spread: Map = map_on_halves if len(sentences.lengths) > 1 else map
+        spread: Any = map_on_halves if len(sentences.lengths) > 1 else map
         return spread(partial(self._read, sentences.vectors, Packing(sentences), state), (0, 1))
 
     def _read(
@@ -118,14 +119,8 @@ class Inference:
         return self._product(layer)(x, x.new_empty(len(x), width))
 
 
-def _as_arrays(readings: Iterator[Reading]) -> list[Arrays]:
-    """NumPy copies without waking torch's other threads, which would then spin a while."""
-    layers = zip(*(parts for parts, _ in readings), strict=True)
-    return [[(table.numpy(), rows.numpy()) for table, rows in layer] for layer in layers]
-
-
-def _gather(layers: list[Arrays], sentence: int, words: int) -> np.ndarray:
-    """(layers, words, hidden_size). It empties `layers`."""
+def _gather(layers: list[Any], sentence: int, words: int) -> np.ndarray:
+    """(layers, words, hidden_size), from each half's table and rows. It empties `layers`."""
     size = layers[0][0][0].shape[1]
     array = np.empty((len(layers), words, 2 * size), dtype=np.float32)
     while layers:

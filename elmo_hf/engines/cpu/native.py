@@ -21,6 +21,7 @@ class Matrix(ctypes.Structure):
 
 class Weight(ctypes.Structure):
     _fields_ = [("levels", c_void_p), ("steps", c_void_p), ("sums", c_void_p)]
+    tensors: tuple[Tensor, ...]
 
 
 class Build(Kernels):
@@ -30,15 +31,15 @@ class Build(Kernels):
         self.library = library
 
     def floats(self, weight: Tensor, bias: Tensor | None) -> Product:
-        weight, bias = weight.detach().contiguous(), _vector(bias, len(weight))
+        weight, offsets = weight.detach().contiguous(), _vector(bias, len(weight))
         (outputs, inputs), matrix = weight.shape, _matrix(weight, *weight.shape)
         backwards = cycle([True, False])  # the weights that were read last are still in the cache
 
         def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
             rows, threads = x.shape[0], torch.get_num_threads()
             source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
-            arguments = source, matrix, _pointer(bias), target, add, next(backwards), threads
-            self.library.multiply_floats(*arguments)
+            arguments = source, matrix, c_void_p(offsets.data), target, add, next(backwards)
+            self.library.multiply_floats(*arguments, threads)
             return out
 
         return product
@@ -46,16 +47,15 @@ class Build(Kernels):
     def integers(self, levels: Tensor, steps: Tensor) -> Product:
         (outputs, inputs), panel = levels.shape, self.library.panel_outputs()
         levels = F.pad(levels, (0, -inputs % self.library.lanes(), 0, -outputs % panel))
-        parts = (
-            levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous(),
-            F.pad(steps.float(), (0, -outputs % panel)),
-            torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)]),
-        )
+        panels = levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous()
+        sums = torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)])
+        parts = panels, F.pad(steps.float(), (0, -outputs % panel)), sums
+        weight = Weight(*map(Tensor.data_ptr, parts), tensors=parts)
 
         def product(bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-            rows, bias, threads = x.shape[0], _vector(bias, outputs), torch.get_num_threads()
+            rows, offsets, threads = x.shape[0], _vector(bias, outputs), torch.get_num_threads()
             source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
-            arguments = source, Weight(*map(Tensor.data_ptr, parts)), _pointer(bias), target, add
+            arguments = source, weight, c_void_p(offsets.data), target, add
             if not self.library.multiply_integers(*arguments, threads):
                 raise MemoryError("no memory for an int8 product")
             return out
@@ -91,21 +91,12 @@ def _by_rows(x: Tensor) -> Tensor:
 
 
 def _matrix(x: Tensor, rows: int, columns: int) -> Matrix:
-    _check(x, (rows, columns))
+    unbroken = x.stride(-1) == 1 or x.is_contiguous()
+    if x.shape != (rows, columns) or x.dtype != torch.float32 or not x.is_cpu or not unbroken:
+        found = f"{x.dtype} {tuple(x.shape)} on {x.device}, with strides {x.stride()}"
+        raise RuntimeError(f"expected rows of float32 in shape {rows, columns}, not {found}")
     return Matrix(x.data_ptr(), rows, columns, x.stride(0), tensor=x)
 
 
-def _vector(x: Tensor | None, size: int) -> Tensor | None:
-    return None if x is None else _check(x.contiguous(), (size,))
-
-
-def _pointer(x: Tensor | None) -> c_void_p | None:
-    return None if x is None else c_void_p(x.data_ptr())
-
-
-def _check(x: Tensor, shape: tuple[int, ...]) -> Tensor:
-    unbroken = x.stride(-1) == 1 or x.is_contiguous()
-    if x.shape != shape or x.dtype != torch.float32 or not x.is_cpu or not unbroken:
-        found = f"{x.dtype} {tuple(x.shape)} on {x.device}, with strides {x.stride()}"
-        raise RuntimeError(f"expected rows of float32 in shape {shape} on the CPU, not {found}")
-    return x
+def _vector(x: Tensor | None, size: int) -> Matrix:
+    return Matrix() if x is None else _matrix(x.contiguous()[None], 1, size)

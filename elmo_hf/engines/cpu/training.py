@@ -62,7 +62,8 @@ class Recurrence(torch.autograd.Function):
         ctx: Any, lstm: Any, sizes: list[int], index: Tensor | None, x: Tensor, *weights: Tensor
     ) -> Tensor:
         input_weight, bias, recurrent, projection = weights
-        cell_clip, projection_clip = lstm.cell_clip or math.inf, lstm.projection_clip or math.inf
+        limits = lstm.cell_clip or math.inf, lstm.projection_clip or math.inf
+        cell_range, hidden_range = ((-limit, limit) for limit in limits)
         gates = _rows(F.linear(x, input_weight, bias), index)  # (packed, 4 * cell_size)
         cells, squashed, gated = (x.new_empty(len(gates), lstm.cell_size) for _ in range(3))
         hiddens, previous = (x.new_empty(len(gates), lstm.size) for _ in range(2))
@@ -78,20 +79,19 @@ class Recurrence(torch.autograd.Function):
             gates[now].sigmoid_()
             candidate.mul_(2).sub_(1)
             cell = torch.mul(forget, cell[:count], out=cells[now])
-            cell.addcmul_(write, candidate).clamp_(-cell_clip, cell_clip)
+            cell.addcmul_(write, candidate).clamp_(*cell_range)
             torch.add(cell, cell, out=squashed[now]).sigmoid_().mul_(2).sub_(1)
             torch.mul(read, squashed[now], out=gated[now])
-            hidden = torch.mm(gated[now], projection.T, out=hiddens[now])
-            hidden.clamp_(-projection_clip, projection_clip)
+            hidden = torch.mm(gated[now], projection.T, out=hiddens[now]).clamp_(*hidden_range)
 
         ctx.save_for_backward(gates, cells, squashed, gated, hiddens, previous, x, *weights)
-        ctx.settings = lstm, sizes, index, cell_clip, projection_clip
+        ctx.settings = lstm, sizes, index, cell_range, hidden_range
         return hiddens
 
     @staticmethod
     def backward(ctx: Any, d_outputs: Tensor) -> tuple[Tensor | None, ...]:
         gates, cells, squashed, gated, hiddens, previous, *inputs = ctx.saved_tensors
-        lstm, sizes, index, cell_clip, projection_clip = ctx.settings
+        lstm, sizes, index, cell_range, hidden_range = ctx.settings
         if torch.is_grad_enabled() or is_legacy_batchedtensor(d_outputs) or is_traced(d_outputs):
             return None, None, None, *_plain_gradients(lstm, sizes, index, inputs, d_outputs)
         x, input_weight, _, recurrent, projection = inputs
@@ -101,11 +101,11 @@ class Recurrence(torch.autograd.Function):
         for time, (now, count) in reversed(list(enumerate(steps))):
             write, candidate, forget, read = gates[now].chunk(4, dim=1)
             d_write, d_candidate, d_forget, d_read = d_gates[now].chunk(4, dim=1)
-            d_hiddens[now] = _through_clip(d_hiddens[now], hiddens[now], projection_clip)
+            d_hiddens[now] = aten.hardtanh_backward(d_hiddens[now], hiddens[now], *hidden_range)
             d_gated = d_hiddens[now] @ projection
             d_cell = aten.tanh_backward(d_gated * read, squashed[now])
             d_cell[: len(d_next_cell)] += d_next_cell
-            d_cell = _through_clip(d_cell, cells[now], cell_clip)
+            d_cell = aten.hardtanh_backward(d_cell, cells[now], *cell_range)
 
             aten.sigmoid_backward(d_gated.mul_(squashed[now]), read, grad_input=d_read)
             aten.sigmoid_backward(d_cell * candidate, write, grad_input=d_write)
@@ -156,7 +156,3 @@ def _rows(x: Tensor, index: Tensor | None) -> Tensor:
 def _steps(sizes: list[int]) -> list[tuple[slice, int]]:
     """The packed rows of each step, and their number."""
     return [(slice(end - n, end), n) for end, n in zip(accumulate(sizes), sizes, strict=True)]
-
-
-def _through_clip(gradient: Tensor, clipped: Tensor, limit: float) -> Tensor:
-    return aten.hardtanh_backward(gradient, clipped, -limit, limit)

@@ -9,8 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .threads import Map
-
 WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
 GROUP_SIZE = 64  # words of similar length that are convolved together
 
@@ -18,7 +16,7 @@ Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer w
 Pool = Callable[[Any, Tensor], Tensor]
 
 
-def encode_words(encoder: Any, ids: Tensor, linear: Linear, pool: Pool, spread: Map) -> Tensor:
+def encode_words(encoder: Any, ids: Tensor, linear: Linear, pool: Pool, spread: Any) -> Tensor:
     """`spread` maps over parts of the words: one, or an even number for its two workers."""
 
     def encode(ids: Tensor) -> Tensor:
