@@ -24,6 +24,6 @@ with (
 ):
     settings = {"model": str(seeded_model("original", Path(folder, "elmo"))), "epochs": 3}
     ends.append(time.monotonic())
-    finetune.finetune(train, dev, Path(folder, "tagger"), settings)
+    finetune.finetune(train, dev, Path(folder, "tagger"), **settings)
 first, later = ends[1] - ends[0], (ends[3] - ends[1]) / 2
 print(f"first epoch {first:.1f} s, later ones {later:.1f} s: {first / later:.1f}x")

@@ -32,7 +32,7 @@ def run(data: Path, name: str, elmo: str, seed: int, work: Path) -> dict:
         )
         part = slice(seed % every, None, every)
         train = replace(train, words=train.words[part], labels=train.labels[part])
-        record = finetune(train, dev, folder, {"elmo": elmo, "seed": seed}, resume=True)
+        record = finetune(train, dev, folder, elmo=elmo, seed=seed, resume=True)
         record["test"] = agreement(test.labels, load_tagger(folder).label(test.words))["f1"]
         result.write_text(json.dumps(record))
     return json.loads(result.read_text())

@@ -13,7 +13,7 @@ import torch
 from elmo_hf import BUNDLED_MODEL, ElmoForLanguageModeling, ElmoTokenizer
 from elmo_hf.loading import load_model
 from elmo_hf.pretraining.corpus import read_sentences
-from elmo_hf.scoring import perplexity, score
+from elmo_hf.scoring import perplexity, score_sentences
 
 WARM_UP_SENTENCES = 2
 ROWS = 64
@@ -72,7 +72,7 @@ def main() -> None:
     model, tokenizer = load_model(ElmoForLanguageModeling, arguments.model)
     test = list(read_sentences([arguments.test]))
 
-    scores = list(score(model, tokenizer, test))
+    scores = list(score_sentences(model, tokenizer, test))
     forwards, backwards = [s.forward for s in scores], [s.backward for s in scores]
     forward = perplexity(*forwards)
     print(f"forward {forward:.1f}, backward {perplexity(*backwards):.1f}")

@@ -15,7 +15,7 @@ from environments import add_interpreters, run_peer
 from elmo_hf import ElmoConfig, ElmoTokenizer
 from elmo_hf.heads import log_uniform
 from elmo_hf.pretraining.corpus import build_vocabulary, read_sentences
-from elmo_hf.pretraining.recipe import SIZES
+from elmo_hf.pretraining.sizes import SIZES
 
 SENTENCES = 40_000
 BATCH_WORDS = 128 * 20  # bilm-tf's rows times its unrolled steps

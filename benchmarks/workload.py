@@ -6,7 +6,7 @@ import torch
 
 from elmo_hf import ElmoConfig, ElmoModel, ElmoTokenizer
 from elmo_hf.pretraining.corpus import read_sentences
-from elmo_hf.pretraining.recipe import SIZES
+from elmo_hf.pretraining.sizes import SIZES
 
 
 def seeded_model(size: str, folder: Path) -> Path:

@@ -29,22 +29,30 @@ def convert(
 ) -> ElmoConfig:
     """Convert a folder, file, archive, URL or published release, and return its configuration.
 
-    `options`, `weights` and `vocabulary` name files that `source` does not settle. `out` must be
-    new or empty, and appears only when it is complete. A bad checkpoint raises `ValueError`.
+    Args:
+        source: An original checkpoint, or a name from `elmo-hf list`. A bad one is a `ValueError`.
+        out: A new or empty folder, which appears only when it is complete.
+        options: The options file, if `source` lacks one or has several. So are `weights` and
+            `vocabulary`.
+        split: "words" or "characters": what a word of raw text is. Proteins need "characters".
+        bilm_only: Leave out a softmax or a tagger.
+
+    >>> convert("elmo_weights.hdf5", "my-elmo", options="elmo_options.json")  # doctest: +SKIP
     """
     files = {"options": options, "weights": weights, "vocabulary": vocabulary}
     return convert_checkpoint(source, Path(out), files, split, bilm_only).config
 
 
 def convert_checkpoint(
-    source: Name, out: Path, files: dict[str, Name], split: str | None, bilm_only: bool
+    source: Name | Release, out: Path, files: dict[str, Name], split: str | None, bilm_only: bool
 ) -> Checkpoint:
     require_vacant(out)
-    is_name = isinstance(source, str) and (is_url(source) or not Path(source).exists())
-    release = releases().get(str(source)) if is_name else None
-    name = Path(source or files["weights"] or "").absolute()
+    if isinstance(source, str) and not is_url(source) and not Path(source).exists():
+        source = releases().get(source, source)
+    release = source if isinstance(source, Release) else None
+    name = Path(release.name if release else str(source or files["weights"] or "")).absolute()
     with staged(out) as folder:
-        checkpoint = read_checkpoint(release or source, files, bilm_only, folder.parent)
+        checkpoint = read_checkpoint(source, files, bilm_only, folder.parent)
         if split is None:
             proteins = _PROTEINS.search(f"{name.parent.name}/{name.name}")
             split = release.split if release else "characters" if proteins else "words"

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from elmo_hf import ElmoForTokenClassification
 from elmo_hf.characters import numbered
-from elmo_hf.crf import allowed_transitions
+from elmo_hf.crf import allowed_transitions, as_iob2
 
 from .checkpoint import Checkpoint, Tensors
 from .options import MAX_DEPTH, Options, make_config
@@ -171,5 +171,5 @@ class _Reader:
         if not allowed.all() and allowed.tolist() != allowed_transitions(labels):
             raise options.error("label_encoding", "has constraints that are not implemented")
         self.values.update(use_crf=True, constrain_crf=not allowed.all())
-        self.values["id2label"] = dict(enumerate(labels))
+        self.values["id2label"] = dict(enumerate(map(as_iob2, labels)))  # for the pipeline
         self.values["label2id"] = numbered(labels)

@@ -1,6 +1,6 @@
 """The published releases, which are listed in catalogue.yaml."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -19,13 +19,17 @@ class Release:
     terms: str
     citation: str
     split: str = "words"
+    copies: list[list[str]] = field(default_factory=list)  # other `urls` for the same files
+    checksums: dict[str, str] = field(default_factory=dict)  # by a file's name, also in an archive
 
 
 def releases() -> dict[str, Release]:
     found = {}
     for family in yaml.safe_load(CATALOGUE.read_text(encoding="utf-8")):
-        address, members = family.pop("address"), family.pop("releases")
-        for name, entry in members.items():
-            urls = [address + file for file in entry.pop("files")]
-            found[name] = Release(name=name, urls=urls, **{**family, **entry})
+        members = family.pop("releases")
+        for name, own in members.items():
+            entry = {**family, **own}
+            files, addresses = entry.pop("files"), [entry.pop("address"), *entry.pop("copies", [])]
+            urls, *copies = ([address + file for file in files] for address in addresses)
+            found[name] = Release(name=name, urls=urls, copies=copies, **entry)
     return found

@@ -1,5 +1,6 @@
-# The addresses are those that the publishers' own code and pages give. None was reachable to test,
-# so there are no checksums. A release takes each field that it lacks from its family.
+# The addresses are those that the publishers' own code and pages give. None was reachable to test.
+# A release takes each field that it lacks from its family. `copies` are other addresses, tried in
+# turn. `checksums` name files as they are downloaded, or as they come out of an archive.
 
 - publisher: Allen Institute for AI
   address: https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/
@@ -71,6 +72,12 @@
     seqvec:
       description: Proteins, on UniRef50; each residue is a word
       files: [seqvec.zip]
+      copies:  # from labstructbioinf/rossmann-toolbox, as the publisher's address is reported dead
+        - https://lbs.cent.uw.edu.pl/static/files/
+        - https://web.archive.org/web/20220324054637id_/https://rostlab.org/~deepppi/
+      checksums:  # Kipoi's
+        weights.hdf5: md5:0249d59249a50b43b79f641ff2ba7e88
+        options.json: md5:cede355187778de3ac302a83c761f5f9
 
 - publisher: HIT-SCIR, through the NLPL vectors repository
   address: http://vectors.nlpl.eu/repository/11/

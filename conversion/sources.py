@@ -12,7 +12,7 @@ from . import allennlp, bilm_tf, bilm_tf_training, many_langs, tf_hub
 from .archives import is_archive, unpack
 from .catalogue import Release
 from .checkpoint import Checkpoint, Source
-from .download import download, is_url
+from .download import DownloadError, fetch, is_url, verify
 from .impostors import describe_impostor
 
 # Each has `recognise` and `read`. In a folder that holds several, the first wins.
@@ -26,8 +26,45 @@ def read_checkpoint(
     source: Name | Release, files: dict[str, Name], bilm_only: bool = False, scratch: Name = None
 ) -> Checkpoint:
     """`files` may name the options, weights and vocabulary. Archives unpack under `scratch`."""
-    path = _local(source, files)
+    release = source if isinstance(source, Release) else None
+    attempts = [release.urls, *release.copies] if release else [[str(source)] * is_url(source)]
+    failures = []
+    for urls in attempts:
+        fetched: list[Path] = []
+        try:
+            path = source
+            if urls:
+                fetched += fetch(urls)
+                path = fetched[0] if len(urls) == 1 else fetched[0].parent
+            named = dict(files)
+            for kind in [kind for kind, name in files.items() if is_url(name)]:
+                fetched += fetch([str(files[kind])])
+                named[kind] = fetched[-1]
+            checksums = release.checksums if release else {}
+            return _read(_local(path, named), named, bilm_only, scratch, checksums)
+        except DownloadError as error:
+            failures.append(str(error))
+        except (ValueError, FileNotFoundError) as error:
+            if not fetched:
+                raise
+            for file in fetched:
+                file.unlink(missing_ok=True)
+            if len(attempts) == 1:
+                raise ValueError(f"{error}. The download was not kept") from error
+            failures.append(f"{urls[0]} was wrong, and was not kept ({error})")
+    wanted = [*attempts[0], *(str(name) for name in files.values() if is_url(name))]
+    raise OSError(
+        f"{'; '.join(failures)}. Try again; or fetch these files by hand into a folder, and "
+        f"convert that folder with `elmo-hf convert FOLDER {release.name if release else 'OUT'}`:"
+        + "".join(f"\n  {url}" for url in wanted)
+    )
+
+
+def _read(
+    path: Path, files: dict[str, Name], bilm_only: bool, scratch: Name, checksums: dict[str, str]
+) -> Checkpoint:
     with _unpacked(path, scratch, look_inside=not files.get("weights")) as root:
+        verify([path, root], checksums)
         if root.is_file():  # one file stands for its folder
             kind = "options" if root.suffix == ".json" else "weights"
             if root.name not in ("config.json", "checkpoint") and root.suffix not in (
@@ -43,13 +80,10 @@ def read_checkpoint(
         return format_.read(found)
 
 
-def _local(source: Name | Release, files: dict[str, Name]) -> Path:
-    if isinstance(source, Release):
-        paths = download(source.urls)
-        return paths[0] if len(paths) == 1 else paths[0].parent
+def _local(source: Any, files: dict[str, Name]) -> Path:
     if source is None and (source := files.get("weights")) is None:
         raise ValueError("give a source, or name its files with --options and --weights")
-    path = download([str(source)])[0] if is_url(source) else Path(source)
+    path = Path(source)
     if (path.parent / tf_hub.INDEX).is_file() and path.name == "variables":
         return path.parent
     prefix = re.sub(r"\.(meta|data-\d+-of-\d+)$", "", str(path))  # TensorFlow's name for all three
@@ -61,8 +95,6 @@ def _local(source: Name | Release, files: dict[str, Name]) -> Path:
 
 
 def _file(folder: Path, name: str | Path) -> Any:
-    if is_url(name):
-        return download([str(name)])[0]
     for path in (Path(name), folder / name, Path(f"{name}.index"), folder / f"{name}.index"):
         if path.is_file():
             return path

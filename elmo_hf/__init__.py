@@ -1,7 +1,36 @@
-"""ELMo for Transformers. Importing this package registers it with the Auto classes."""
+"""ELMo for Transformers. Importing this package registers it with the Auto classes.
+
+`BUNDLED_MODEL` and `BUNDLED_TAGGER` are the folders of the English model and tagger in the package.
+Every model class is called with what its tokenizer gives:
+
+- `char_ids`, (batch, words, characters): each word's spelling, and zeros for padding.
+- `attention_mask`, (batch, words): 1 at words.
+- `vocab_ids` and `feature_ids`: rows in the tables of words that only some models have.
+- `input_ids`, (batch, words): these hold no text, and are not read.
+
+>>> from elmo_hf import *
+>>> inputs = ElmoTokenizer.from_pretrained(BUNDLED_TAGGER)("Let's play ball", return_tensors="pt")
+>>> inputs["char_ids"].shape
+torch.Size([1, 4, 50])
+>>> output = ElmoModel.from_pretrained(BUNDLED_MODEL)(**inputs, output_state=True)
+>>> output.last_hidden_state.shape, output.state.cell.shape
+(torch.Size([1, 4, 256]), torch.Size([2, 2, 1, 512]))
+>>> ElmoForTokenClassification.from_pretrained(BUNDLED_TAGGER)(**inputs).logits.shape
+torch.Size([1, 4, 7])
+>>> ElmoForSequenceClassification.from_pretrained(BUNDLED_MODEL)(**inputs).logits.shape
+torch.Size([1, 2])
+>>> ElmoForLanguageModeling.from_pretrained(BUNDLED_MODEL)(**inputs).logits.shape
+torch.Size([1, 5, 2, 30000])
+>>> ElmoConfig(cell_size=1024, projection_size=128).hidden_size
+256
+
+`ElmoForPreTraining` is another name for `ElmoForLanguageModeling`.
+"""
 
 import sys
+from importlib import import_module
 from pkgutil import extend_path
+from typing import TYPE_CHECKING, Any
 
 from transformers import (
     AutoConfig,
@@ -25,8 +54,16 @@ from .modeling_elmo import (
     ElmoModel,
     ElmoPreTrainedModel,
 )
+from .published import download
+from .scoring import score
+from .tagging.evaluation import evaluate
 from .tagging.tagger import Tagger, load_tagger
 from .tokenization_elmo import ElmoTokenizer
+from .training.optimizer import create_optimizer
+
+if TYPE_CHECKING:
+    from .pretraining.run import pretrain
+    from .tagging.finetune import finetune
 
 # In the root of a checkout, this folder hides the installed package, which alone has `conversion`.
 __path__ = extend_path(__path__, __name__)
@@ -52,8 +89,14 @@ __all__ = [
     "Embedder",
     "Embedding",
     "Tagger",
+    "create_optimizer",
+    "download",
+    "evaluate",
+    "finetune",
     "load",
     "load_tagger",
+    "pretrain",
+    "score",
     "set_engine",
 ]
 
@@ -72,3 +115,14 @@ for _auto, _model in [
     _model.register_for_auto_class(_auto.__name__)
 # The one seam. The model's files import no engine, so that a saved folder holds none.
 BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]
+
+
+def __getattr__(name: str) -> Any:
+    """These two import `Trainer`, which takes seconds that other uses need not spend."""
+    if module := {"finetune": ".tagging.finetune", "pretrain": ".pretraining.run"}.get(name):
+        return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -27,10 +27,14 @@ class SentenceTooLongError(ValueError):
         super().__init__(f"sentence {index}: {self.cause}")
 
 
-def split_words(sentences: Iterable[Sentence], tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
+def several(sentences: Iterable[Sentence]) -> Iterable[Sentence]:
     if isinstance(sentences, str):
         raise TypeError("expected several sentences, not one string: put it in a list")
-    for index, sentence in enumerate(sentences):
+    return sentences
+
+
+def split_words(sentences: Iterable[Sentence], tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
+    for index, sentence in enumerate(several(sentences)):
         if isinstance(sentence, str):
             words = tokenizer.tokenize(sentence)
         else:
@@ -57,7 +61,7 @@ def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = Fals
 
 
 def map_batches(
-    function: Callable[[list[list[str]]], list[Result]], sentences: Iterable[list[str]]
+    function: Callable[[list[list[str]]], Iterable[Result]], sentences: Iterable[list[str]]
 ) -> Iterator[Result]:
     """Apply `function`, which gives one result per sentence, to batches of similar length."""
     for window in windows(sentences):

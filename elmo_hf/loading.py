@@ -13,16 +13,13 @@ from transformers import PreTrainedConfig
 from .configuration_elmo import ElmoConfig
 from .engines import allow_int8
 from .modeling_elmo import ElmoForLanguageModeling, ElmoPreTrainedModel
+from .published import cached_folder, download
+from .settings import DEVICE, PRECISION, PRECISIONS
 from .tokenization_elmo import ElmoTokenizer
 
 BUNDLED_MODEL = str(Path(__file__).parent / "bundled" / "english-tiny")
 BUNDLED_TAGGER = str(Path(BUNDLED_MODEL).with_name("english-ner"))
-PRECISIONS = {
-    "fp32": torch.float32,
-    "int8": torch.float32,
-    "fp16": torch.float16,
-    "bf16": torch.bfloat16,
-}
+HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
@@ -35,9 +32,15 @@ class NoSoftmaxError(ValueError):
         )
 
 
-def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
-    """Let "bundled" stand for the bundled model, whose path is long and differs by machine."""
-    return bundled if name == "bundled" and not Path(name).exists() else name
+def resolve(name: str | Path, bundled: str = BUNDLED_MODEL, fetch: bool = True) -> str | Path:
+    """The folder that "bundled", or a published model's name, stands for. A local one wins."""
+    if not isinstance(name, str) or "/" in name or Path(name).is_dir():
+        return name
+    if name == "bundled":
+        return bundled
+    if (folder := cached_folder(name)) is None:
+        return name
+    return download(name) if fetch else folder
 
 
 def is_hub_name(name: str | Path) -> bool:
@@ -45,18 +48,19 @@ def is_hub_name(name: str | Path) -> bool:
 
 
 def load_model(
-    cls: type[Model], name: str | Path, device: str = "cpu", precision: str = "fp32"
+    cls: type[Model], name: str | Path, device: str = DEVICE, precision: str = PRECISION
 ) -> tuple[Model, ElmoTokenizer]:
     """Load a folder or Hub repository. A weight that it lacks is an error, never random."""
     if precision not in PRECISIONS:
         raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
-    name, place = resolve(name), _device(device)
+    place, name = _device(device), resolve(name)
     config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
     if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
         raise NoSoftmaxError(name)
-    options = {"config": config, "dtype": PRECISIONS[precision], "output_loading_info": True}
+    dtype = HALVES.get(precision, torch.float32)
+    options = {"config": config, "dtype": dtype, "output_loading_info": True}
     try:
         model, report = cls.from_pretrained(name, **options)
     except (SafetensorError, RuntimeError) as error:
@@ -95,7 +99,9 @@ def load_config(name: str | Path) -> ElmoConfig:
             "`elmo-hf convert` makes one from an original checkpoint"
         )
     if not path.exists() and not is_hub_name(name):
-        raise FileNotFoundError(f"{name}: no such model folder, and not a Hub name like user/model")
+        raise FileNotFoundError(
+            f"{name}: no such model folder, name in `elmo-hf list` or Hub name like user/model"
+        )
     values, _ = PreTrainedConfig.get_config_dict(name)
     if values.get("model_type") != ElmoConfig.model_type:
         raise ValueError(f"{name} is not an ELMo: its model_type is {values.get('model_type')!r}")

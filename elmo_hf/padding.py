@@ -14,19 +14,15 @@ from torch.nn import functional as F
 
 def is_traced(x: Tensor) -> bool:
     """Whether the values of `x` are unknown, or would be recorded as constants."""
-    return (
-        torch.compiler.is_compiling()
-        or torch.jit.is_tracing()
-        or torch._C._are_functorch_transforms_active()
-        or x.is_meta
-    )
+    recording = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return recording or torch._C._are_functorch_transforms_active() or x.is_meta
 
 
 def longest(lengths: Tensor, limit: int) -> int:
     return limit if is_traced(lengths) else int(lengths.max())
 
 
-def true_places(mask: Tensor) -> Tensor:
+def places_of(mask: Tensor) -> Tensor:
     """Indices into the flattened mask, among which are all that are true."""
     if is_traced(mask):
         return torch.arange(mask.numel(), device=mask.device)

@@ -8,6 +8,7 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +26,7 @@ from . import (
     score,
     tag,
 )
+from .options import settings
 
 COMMANDS = {
     "embed": embed,
@@ -57,7 +59,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         _prepare()
-        COMMANDS[arguments.command].run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            if getattr(arguments, "private", False) and not arguments.push_to_hub:
+                settings.warn_of_no_effect("private", "without --push-to-hub")
+            COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -84,6 +90,12 @@ def _prepare() -> None:
 
     logging.set_verbosity_error()  # what matters in its warnings, we raise
     logging.disable_progress_bar()
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    from elmo_hf.files.text import printable
+
+    print(f"elmo-hf: warning: {printable(str(message))}", file=sys.stderr)
 
 
 def _describe(error: Exception) -> str:

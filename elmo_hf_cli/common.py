@@ -1,36 +1,21 @@
 """The arguments, the input and the last steps that several commands share."""
 
-import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-
-def number(kind: type, allowed: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
-    def number(text: str) -> float:  # argparse shows this name
-        if not allowed(value := kind(text)):
-            raise ArgumentTypeError(f"{text} is not {wanted}")
-        return value
-
-    return number
-
-
-positive = number(float, lambda x: 0 < x < math.inf, "a number above 0")
-fraction = number(float, lambda x: 0 <= x < 1, "a number from 0 to below 1")
-whole = number(int, lambda n: n >= 1, "a whole number above 0")
-seed = number(int, lambda n: 0 <= n < 2**32, "a 32-bit whole number")
+from .options import settings
 
 
 def add_model(parser: ArgumentParser, tagger: bool = False) -> None:
-    add, kind = parser.add_argument, "tagger" if tagger else "model"
-    what = f"a saved folder or Hub repository (default: the bundled {kind})"
-    add("--model", default="bundled", metavar="M", help=what)
-    add("--device", default="cpu", help="such as cuda, cuda:1 or mps (default: cpu)")
-    precisions = ["fp32", "int8", "fp16", "bf16"]
-    add("--precision", choices=precisions, default="fp32", help="default: fp32")
+    add, usual = parser.add_argument, " (default: %(default)s)"
+    what = f"a {'tagger' if tagger else 'model'}'s folder, Hub name or published name"
+    add("--model", default=settings.MODEL, metavar="M", help=what + usual)
+    add("--device", default=settings.DEVICE, help="such as cuda, cuda:1 or mps" + usual)
+    add("--precision", choices=settings.PRECISIONS, default=settings.PRECISION, help=usual)
 
 
 def add_encoding(parser: ArgumentParser) -> None:
@@ -70,16 +55,9 @@ def push(arguments: Namespace, folder: Path) -> None:
         print(f"Pushed to {push_folder(folder, arguments.push_to_hub, arguments.private or None)}")
 
 
-def given(arguments: Namespace, recipe: Any) -> dict[str, Any]:
-    """The fields of a recipe that the user has set."""
-    values = {name: getattr(arguments, name) for name in recipe.__dataclass_fields__}
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def labelled(arguments: Namespace, path: str) -> Any:
-    from elmo_hf.tagging.labelled import read_labelled
-
-    return read_labelled(path, arguments.word_column, arguments.label_column, arguments.encoding)
+def columns(arguments: Namespace) -> dict[str, Any]:
+    names = ["word_column", "label_column", "allow_unknown_labels", "encoding"]
+    return {name: getattr(arguments, name) for name in names}
 
 
 @contextmanager

@@ -3,15 +3,20 @@
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
-from .common import whole
+from .options import reader, settings
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", default="bundled", metavar="M", help="for word senses (default: bundled)")
-    add("--tagger", default="bundled", metavar="M", help="for entities (default: bundled)")
+    add(
+        "--model",
+        default=settings.MODEL,
+        metavar="M",
+        help="for word senses (default: %(default)s)",
+    )
+    add("--tagger", default=settings.MODEL, metavar="M", help="for entities (default: %(default)s)")
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which serves this machine alone")
-    add("--port", type=whole, help="default: the first that is free, from 7860")
+    add("--port", type=reader(settings.WHOLE), help="default: the first that is free, from 7860")
 
 
 def run(arguments: Namespace) -> None:

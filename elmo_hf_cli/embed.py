@@ -5,20 +5,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .common import add_input, add_model, input_sentences
+from .options import settings
 
 
 def configure(parser: ArgumentParser) -> None:
     add_input(parser)
     add_model(parser)
     add = parser.add_argument
-    add(
-        "--output",
-        required=True,
-        type=Path,
-        metavar="OUT",
-        help=".hdf5, .safetensors, .npz, .jsonl",
-    )
-    add("--layers", choices=["all", "top", "average", "mix"], default="all", help="default: all")
+    kinds, usual = ".hdf5, .safetensors, .npz, .jsonl", "default: %(default)s"
+    add("--output", required=True, type=Path, metavar="OUT", help=kinds)
+    add("--layers", choices=settings.LAYER_CHOICES, default=settings.LAYERS, help=usual)
 
 
 def run(arguments: Namespace) -> None:

@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from .common import add_columns, add_model, labelled
+from .common import add_columns, add_model, columns
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,15 +14,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from elmo_hf import load_tagger
+    from elmo_hf import evaluate
     from elmo_hf.files.text import printable
-    from elmo_hf.tagging.spans import agreement
 
-    test = labelled(arguments, arguments.test)
-    tagger = load_tagger(arguments.model, arguments.device, arguments.precision)
-    if not arguments.allow_unknown_labels:
-        test.require_known(tagger.model.config.label_names, "the model")
-    scores = agreement(test.labels, tagger.label(test.words))
+    running = {"device": arguments.device, "precision": arguments.precision}
+    scores = evaluate(arguments.test, arguments.model, **running, **columns(arguments))
     if arguments.json:
         print(json.dumps(scores, ensure_ascii=False))
         return

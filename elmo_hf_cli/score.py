@@ -1,18 +1,23 @@
-"""Print the perplexity of each line of a text."""
+"""Print the perplexity of each line of a text, and of all of it."""
 
+import csv
 import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from typing import Any
 
 from .common import add_input, add_model, input_sentences
+from .options import settings
 
 
 def configure(parser: ArgumentParser) -> None:
     add_input(parser)
     add_model(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON lines instead of a table")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--json", action="store_true", help="print JSON lines instead of a table")
+    instead("--tsv", action="store_true", help="print one word a row, with its surprisal")
     parser.add_argument("--surprisal", action="store_true", help="add each word's, in bits")
 
 
@@ -20,31 +25,49 @@ def run(arguments: Namespace) -> None:
     from elmo_hf import ElmoForLanguageModeling
     from elmo_hf.files.text import printable
     from elmo_hf.loading import load_model
-    from elmo_hf.scoring import score
+    from elmo_hf.scoring import Total, score_sentences
 
-    model, tokenizer = load_model(
-        ElmoForLanguageModeling, arguments.model, arguments.device, arguments.precision
-    )
-    vocabulary = set(tokenizer.vocabulary or [])
+    if arguments.tsv and arguments.surprisal:
+        settings.warn_of_no_effect("surprisal", "with --tsv, which always has it")
+    model = arguments.model, arguments.device, arguments.precision
+    loaded, total = load_model(ElmoForLanguageModeling, *model), Total()
     with input_sentences(arguments, progress=not sys.stdout.isatty()) as sentences:
-        for line, result in enumerate(score(model, tokenizer, sentences)):
-            row = _row(line, result, vocabulary, arguments.surprisal)
+        results = enumerate(map(total.add, score_sentences(*loaded, sentences)))
+        if arguments.tsv:
+            _print_words(results)
+        for line, result in results:
+            row = _row(line, result, arguments.surprisal)
             if arguments.json:
                 print(json.dumps(row, ensure_ascii=False))
             else:
                 print(*map(printable, _table(row)), sep="\n")
+    sys.stdout.flush()
+    if total.words:  # apart from the rows, which programs read
+        counts = f"{total.words:,} words, of which {total.unknown:,} are unknown"
+        print(f"Whole text: perplexity {total.perplexity:.1f}, over {counts}", file=sys.stderr)
 
 
-def _row(line: int, result: Any, vocabulary: set[str], surprisal: bool) -> dict[str, Any]:
+def _print_words(results: Iterable[tuple[int, Any]]) -> None:
+    from elmo_hf.files.text import printable
+
+    table = csv.writer(sys.stdout, "excel-tab", lineterminator="\n")
+    table.writerow(["line", "position", "word", "forward_surprisal", "backward_surprisal"])
+    for line, result in results:
+        for position, (word, bits) in enumerate(zip(result.words, result.surprisal, strict=True)):
+            figures = ("" if math.isnan(x) else f"{x:.4f}" for x in bits)
+            table.writerow([line, position, printable(word), *figures])
+
+
+def _row(line: int, result: Any, surprisal: bool) -> dict[str, Any]:
     from elmo_hf.scoring import perplexity
 
     row = {
         "line": line,
         "words": result.words,
-        "unknown": [i for i, word in enumerate(result.words) if word not in vocabulary],
+        "unknown": result.unknown,
         "forward_perplexity": perplexity(result.forward),
         "backward_perplexity": perplexity(result.backward),
-        "perplexity": perplexity(result.forward, result.backward),
+        "perplexity": result.perplexity,
     }
     if surprisal:
         row["forward_surprisal"] = (-result.forward[:-1] / math.log(2)).tolist()

@@ -1,13 +1,15 @@
-"""Fine-tune an ELMo for named entities with the stock Trainer.
+"""Transformers' token-classification tutorial, with ELMo and the paper's BiLSTM-CRF.
 
-python examples/finetune_ner.py MODEL DATA OUTPUT
+    python examples/finetune_ner.py MODEL DATA OUTPUT
 
-DATA is a Universal NER folder with train.iob2, dev.iob2 and test.iob2.
+MODEL is a folder, a Hub name or "bundled". DATA is a Universal NER folder with train.iob2, dev.iob2
+and test.iob2. Only the two lines that are marked differ from what BERT would need.
 """
 
 import argparse
 from pathlib import Path
 
+from datasets import Dataset
 from seqeval.metrics import f1_score
 from transformers import (
     AutoModelForTokenClassification,
@@ -18,30 +20,26 @@ from transformers import (
     set_seed,
 )
 
-import elmo_hf  # noqa: F401  (registers ELMo with the Auto classes)
-
-parser = argparse.ArgumentParser(description=__doc__)
-for name in ("model", "data", "output"):
-    parser.add_argument(name)
-parser.add_argument("--epochs", type=float, default=3)
-args = parser.parse_args()
+import elmo_hf
 
 TAGS = ["O", "B-PER", "I-PER", "B-ORG", "I-ORG", "B-LOC", "I-LOC"]
-set_seed(0)
-tokenizer = AutoTokenizer.from_pretrained(args.model)
-model = AutoModelForTokenClassification.from_pretrained(
-    args.model, id2label=dict(enumerate(TAGS)), label2id={tag: i for i, tag in enumerate(TAGS)}
-)
+
+parser = argparse.ArgumentParser(description=__doc__)
+for argument in ("model", "data", "output"):
+    parser.add_argument(argument)
+parser.add_argument("--epochs", type=float, default=3)
+args = parser.parse_args()
+name = elmo_hf.BUNDLED_MODEL if args.model == "bundled" else args.model
 
 
-def read(split: str) -> list[dict]:
+def read(split: str) -> Dataset:
     """A word is one position, so the tags need no alignment."""
     examples = []
     for block in Path(args.data, f"{split}.iob2").read_text("utf-8-sig").split("\n\n"):
         if rows := [line.split("\t") for line in block.split("\n") if line[:1].isdigit()]:
             inputs = tokenizer([row[1] for row in rows], is_split_into_words=True)
             examples.append({**inputs, "labels": [TAGS.index(row[2]) for row in rows]})
-    return examples
+    return Dataset.from_list(examples)
 
 
 def tags(ids, labels) -> list[list[str]]:
@@ -53,28 +51,47 @@ def entity_f1(result) -> dict[str, float]:
     return {"f1": f1_score(tags(gold, gold), tags(result.predictions.argmax(-1), gold))}
 
 
+set_seed(0)
+tokenizer = AutoTokenizer.from_pretrained(name)
+model = AutoModelForTokenClassification.from_pretrained(
+    name,
+    id2label=dict(enumerate(TAGS)),
+    label2id={tag: i for i, tag in enumerate(TAGS)},
+    head="crf",  # the first change
+)
 settings = TrainingArguments(
     args.output,
     num_train_epochs=args.epochs,
-    learning_rate=1e-2,  # only the mix and the classifier learn
-    per_device_train_batch_size=64,
-    per_device_eval_batch_size=64,
+    per_device_train_batch_size=16,
+    per_device_eval_batch_size=16,
     eval_strategy="epoch",
-    save_strategy="no",
+    save_strategy="epoch",
+    save_total_limit=1,
+    load_best_model_at_end=True,
+    metric_for_best_model="f1",
 )
 collator = DataCollatorForTokenClassification(tokenizer)
 train, dev, test = read("train"), read("dev"), read("test")
-trainer = Trainer(model, settings, collator, train, dev, tokenizer, compute_metrics=entity_f1)
-before = {name: weight.clone() for name, weight in model.state_dict().items()}
+trainer = Trainer(
+    model,
+    settings,
+    train_dataset=train,
+    eval_dataset=dev,
+    processing_class=tokenizer,
+    data_collator=collator,
+    compute_metrics=entity_f1,
+    optimizers=(elmo_hf.create_optimizer(model), None),  # the second change
+)
 trainer.train()
 trainer.save_model()
 
 result = trainer.predict(test)
 print(f"Test entity F1: {result.metrics['test_f1']:.3f}")
-print("Trained:", [name for name, now in model.state_dict().items() if not now.equal(before[name])])
 print("Layer weights:", model.elmo.scalar_mix.weights.softmax(0).tolist())
 
 reloaded = AutoModelForTokenClassification.from_pretrained(args.output)
-again = Trainer(reloaded, settings, collator, eval_dataset=dev).predict(test)
+again = Trainer(reloaded, settings, collator, eval_dataset=dev, compute_metrics=entity_f1).predict(
+    test
+)
 assert (again.predictions.argmax(-1) == result.predictions.argmax(-1)).all()
 print("The reloaded model predicts the same tags.")

@@ -43,7 +43,7 @@ def main() -> None:
     train = training_set(arguments.data, arguments.news)
     dev = read_labelled(arguments.data / "uner-ewt" / "dev.iob2")
     settings = {**SETTINGS, "word_vectors": arguments.vectors}
-    finetune(train, dev, arguments.output, settings, resume=True, cache_mb=8000)
+    finetune(train, dev, arguments.output, **settings, resume=True, cache_mb=8000)
     tagger = load_tagger(arguments.output)
     bundle(tagger.model, tagger.tokenizer, "english-ner")
 

@@ -1,26 +1,17 @@
-"""The English model in the package, and the snippets in the docs, which use it."""
+"""The English model and tagger in the package."""
 
 import json
-import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 import torch
 from helpers import save
 from huggingface_hub import ModelCard
-from transformers import AutoModel
+from transformers import AutoModel, AutoModelForTokenClassification, AutoTokenizer, pipeline
 
 import elmo_hf
 from elmo_hf.embedding.comparison import compare
 
-ROOT = Path(__file__).parents[1]
-PAGES = [
-    ROOT / "README.md",
-    *sorted(ROOT.glob("docs/*.md")),
-    *sorted(ROOT.glob("model_cards/*.md")),
-]
-SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PLAYS = ["Let's play baseball", "The children play football", "I saw a play yesterday"]
 
 
@@ -70,8 +61,32 @@ def test_the_tagger_shares_the_bilm_and_saves_whole(tmp_path):
     assert list(elmo_hf.load_tagger(tmp_path).tag(texts)) == list(tagger.tag(texts))
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if SNIPPET.search(p.read_text("utf-8"))], ids=lambda page: page.name
-)
-def test_the_snippets_run_and_their_assertions_hold(page):
-    exec("\n".join(SNIPPET.findall(page.read_text("utf-8"))), {})
+def test_the_tagger_is_an_ordinary_model():
+    found = pipeline("ner", elmo_hf.BUNDLED_TAGGER, aggregation_strategy="simple")(
+        "Ada Lovelace left."
+    )
+    assert [(x["word"], x["entity_group"]) for x in found] == [("Ada Lovelace", "PER")]
+    load = AutoModelForTokenClassification.from_pretrained
+    model, report = load(elmo_hf.BUNDLED_TAGGER, output_loading_info=True)
+    assert not any(report.values())
+    assert model.dtype == torch.float32
+
+
+def test_the_tagger_takes_a_new_label_set_and_trains_on(tmp_path):
+    load, labels = AutoModelForTokenClassification.from_pretrained, ["O", "B-DRUG", "I-DRUG"]
+    model = load(
+        elmo_hf.BUNDLED_TAGGER, id2label=dict(enumerate(labels)), ignore_mismatched_sizes=True
+    )
+    kept = load(elmo_hf.BUNDLED_TAGGER).task_encoder.state_dict()
+    torch.testing.assert_close(model.task_encoder.state_dict(), kept)
+    tokenizer = AutoTokenizer.from_pretrained(elmo_hf.BUNDLED_TAGGER)
+    inputs, optimizer = (
+        tokenizer("She took aspirin", return_tensors="pt"),
+        elmo_hf.create_optimizer(model),
+    )
+    for _ in range(10):
+        model(**inputs, labels=torch.tensor([[0, 0, 1]])).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    [result] = elmo_hf.load_tagger(save(model, tmp_path, tokenizer)).tag(["She took aspirin"])
+    assert [(x.text, x.type) for x in result.entities] == [("aspirin", "DRUG")]

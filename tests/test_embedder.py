@@ -58,6 +58,13 @@ def test_raw_text_is_split(embedder):
     np.testing.assert_allclose(raw, split.vectors, atol=1e-6)
 
 
+@given(st.text(st.characters(codec=None) | st.sampled_from("a. '\ufdd0\ud800\x1c"), max_size=30))
+def test_raw_text_gives_its_words_offsets(embedder, text):
+    raw, split = embedder.stream(iter([text, ["a"]]))
+    assert raw.offsets == embedder.tokenizer.word_offsets(text)
+    assert split.offsets is None
+
+
 @pytest.mark.parametrize("pooling", ["mean", "max"])
 def test_pooling_gives_a_vector_for_every_sentence(pooling, embedder):
     pooled = np.stack(embedder.embed(["a b c", ""], "top", pooling))

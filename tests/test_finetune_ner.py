@@ -18,7 +18,7 @@ def test_the_example_learns_with_the_bilm_frozen(tmp_path, monkeypatch, capsys):
     )
     for split in ("train", "dev", "test"):
         (tmp_path / f"{split}.iob2").write_text(SENTENCE * 3 + "1\t#\tO\t-\t-\n")
-    arguments = [EXAMPLE, model_folder, tmp_path, tmp_path / "tagger", "--epochs=80"]
+    arguments = [EXAMPLE, model_folder, tmp_path, tmp_path / "tagger", "--epochs=25"]
     monkeypatch.setattr("sys.argv", [str(argument) for argument in arguments])
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     printed = capsys.readouterr().out

@@ -18,8 +18,11 @@ import pytest
 from helpers import serving
 from huggingface_hub import ModelCard, constants
 from numpy_elmo import make_options, write_checkpoint
+from test_docs import ROOT, code_of
 from test_download import server  # noqa: F401  (a fixture)
 from torch.testing import assert_close
+
+import elmo_hf
 
 TEXT = "Ada plays in Rome"
 
@@ -133,6 +136,8 @@ loaded.tokenizer.push_to_hub("me/tagger")
 loaded.model.push_to_hub("me/tagger")
 settings = TrainingArguments("trainer", hub_model_id="me/trainer", use_cpu=True)
 Trainer(loaded.model, settings, processing_class=loaded.tokenizer).push_to_hub()
+loaded.model.save_pretrained("saved", push_to_hub=True, repo_id="me/saved")
+loaded.model.push_to_hub("me/proposed", create_pr=True, tags=["own"])
 folders = ["convert", "pretrain", "finetune", tagger, tagger]
 print(json.dumps([*map(describe, folders), *entities(tagger)]))
 """
@@ -147,8 +152,9 @@ def test_what_is_pushed_loads_alike_with_the_package_or_without(
 ):
     source = write_checkpoint(tmp_path / "source", make_options())
     pushed = run(hub, tmp_path / "push", DESCRIBE + PUSH, tagger_folder, source, model_folder)
-    for name in NAMES[:4]:
-        assert f'name = "{name}"' in ModelCard(Hub.repos[name]["README.md"].decode()).text
+    for name in [*NAMES, "me/saved", "me/proposed"]:
+        text = ModelCard(Hub.repos[name]["README.md"].decode()).text
+        assert all(part in text for part in (f'name = "{name}"', "## Origin", "Zettlemoyer"))
         assert not any("/" in path for path in Hub.repos[name])
 
     absent = "sys.modules['elmo_hf'] = None; trust = {'trust_remote_code': True}"
@@ -158,6 +164,39 @@ def test_what_is_pushed_loads_alike_with_the_package_or_without(
     for files in Hub.repos.values():  # with the package, the repository's code must not run
         files.update({name: b"raise SystemExit(1)" for name in files if name.endswith(".py")})
     assert run(hub, tmp_path / "present", DESCRIBE + "import elmo_hf; trust = {}" + LOAD) == pushed
+
+
+TRAIN = """
+import re, sys, elmo_hf
+from huggingface_hub import ModelCard
+from transformers import DataCollatorForTokenClassification, Trainer, TrainingArguments
+
+model, tokenizer = vars(elmo_hf.load_tagger()).values()
+rows = [{**tokenizer("Ada left"), "labels": [5, 0]}]
+settings = TrainingArguments("out", max_steps=1, push_to_hub=True, hub_model_id="me/trained")
+collator = DataCollatorForTokenClassification(tokenizer)
+trainer = Trainer(model, settings, collator, rows, rows, tokenizer)
+trainer.train()
+trainer.evaluate()
+trainer.push_to_hub(tags=["own"], dataset_tags="me/data")
+exec(re.search("```python(.*?)```", ModelCard.load("me/trained").text, re.DOTALL)[1])
+print("null")
+"""
+
+
+def test_trainer_pushes_a_full_card_whose_snippet_runs(hub, tmp_path):
+    run(hub, tmp_path / "home", TRAIN)
+    card = ModelCard(Hub.repos["me/trained"]["README.md"].decode())
+    assert (card.data.license, card.data.language) == ("apache-2.0", "en")
+    assert ({"elmo", "own"} <= {*card.data.tags}, card.data.datasets) == (True, ["me/data"])
+    parts = "Made from the model english-ner", "Zettlemoyer", "| loss |", "learning_rate"
+    assert all(part in card.text for part in parts)
+    assert elmo_hf.BUNDLED_TAGGER not in card.content
+
+
+def test_the_tutorial_ends_with_a_shared_tagger(hub, tmp_path):
+    run(hub, tmp_path / "home", code_of(ROOT / "docs" / "tutorial.md") + "\nprint('null')")
+    assert "model.safetensors" in Hub.repos["me/elmo-drugs"]
 
 
 def test_the_catalogue_script_publishes_what_it_can(hub, server, monkeypatch):  # noqa: F811

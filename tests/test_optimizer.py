@@ -41,3 +41,13 @@ def test_muon_may_have_a_decay_of_its_own():
     MuonAdamW(layer, 0.1, 0.0, muon_decay=0.5).step()
     assert layer.weight.allclose(torch.tensor(0.95))
     assert (layer.bias == 1).all()
+
+
+def test_a_gradient_of_rank_one_with_empty_rows_is_taken():
+    for seed in range(30):
+        torch.manual_seed(seed)
+        left, right = torch.randn(134, 1) * (torch.rand(134, 1) > 0.5), torch.randn(1, 400)
+        gradient = left @ right
+        assert (
+            torch.cosine_similarity(orthogonalize(gradient).flatten(), gradient.flatten(), 0) > 0.99
+        )

@@ -13,9 +13,10 @@ from transformers import (
     AutoModelForPreTraining,
     AutoModelForTokenClassification,
     AutoTokenizer,
+    pipeline,
 )
 
-from elmo_hf import ElmoState
+from elmo_hf import ElmoState, load_tagger
 from elmo_hf.conversion import convert
 
 pytestmark = needs_shared
@@ -131,10 +132,16 @@ def test_a_crf_tagger_agrees_with_allennlp(tmp_path):
     decoded = json.loads((folder / "expected.json").read_text())
     lengths, best = inputs["attention_mask"].sum(1), output.logits.argmax(2)
     tags = [
-        [model.config.id2label[i] for i in row[:n]]
+        [model.config.label_names[i] for i in row[:n]]
         for row, n in zip(best.tolist(), lengths, strict=True)
     ]
     assert tags == decoded["tags"]
+    texts = [" ".join(words) for words in sentences()]
+    groups = pipeline("ner", str(tmp_path), aggregation_strategy="simple")(texts)
+    ours = [result.entities for result in load_tagger(tmp_path).tag(texts, split=False)]
+    spans = [[(x["start"], x["end"], x["entity_group"]) for x in row] for row in groups]
+    assert any(spans)
+    assert spans == [[(x.start, x.end, x.type) for x in row] for row in ours]
     likelihoods = model.crf.log_likelihood(output.emissions, best, lengths)
     assert likelihoods.tolist() == pytest.approx(decoded["tags_log_likelihood"], abs=1e-4)
 

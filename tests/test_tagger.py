@@ -100,3 +100,8 @@ def test_texts_come_back_in_order_blank_ones_too(tagger_folder):
 
 def test_a_model_that_is_no_tagger_is_refused(model_folder, cli):
     assert "is not a tagger" in cli("tag", "--model", model_folder, status=1).err
+
+
+def test_a_tagged_sentence_has_its_text(tagger_folder):
+    [result] = load_tagger(tagger_folder).tag(["  It  didn't rain.  We (all) left! "])
+    assert [x.text for x in result.sentences] == ["It  didn't rain.", "We (all) left!"]

@@ -3,53 +3,72 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from ..batching import Sentence, batches, encode, split_words, windows
+from ..batching import Sentence, batches, encode, several, split_words, windows
 from ..engines.window import read_window
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
-from ..tokenization_elmo import ElmoTokenizer
+from ..settings import DEVICE, LAYER_CHOICES, LAYERS, PRECISION
+from ..tokenization_elmo import NOT_TEXT, ElmoTokenizer
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
-LAYERS = ("all", "top", "average", "mix")
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """A sentence's words and vectors: (layers, words, width), less the axes that were reduced."""
+    """One sentence's vectors. NumPy takes it as an array.
+
+    Attributes:
+        words: The sentence's words.
+        vectors: In float32, (layers, words, width), less the axes that were reduced.
+        offsets: Where each word starts and ends in the sentence, or None if it came as words.
+
+    >>> load().embed(["Let's play"])[0].offsets
+    [(0, 3), (3, 5), (6, 10)]
+    """
 
     words: list[str]
     vectors: np.ndarray
+    offsets: list[tuple[int, int]] | None = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return self.vectors.astype(dtype or self.vectors.dtype, copy=bool(copy))
 
 
 class Embedder:
-    """A model with its tokenizer. `elmo_hf.load` makes one."""
+    """A model with its tokenizer. `load` makes one.
+
+    >>> [sentence] = load().embed(["Let's play baseball"], layers="top")
+    >>> sentence.words, sentence.vectors.shape
+    (['Let', "'s", 'play', 'baseball'], (4, 256))
+    """
 
     def __init__(self, model: ElmoModel, tokenizer: ElmoTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
 
     def embed(
-        self, sentences: Iterable[Sentence], layers: str = "all", pooling: str | None = None
+        self, sentences: Iterable[Sentence], layers: str = LAYERS, pooling: str | None = None
     ) -> list[Embedding]:
-        """One result per sentence, in order. A sentence is raw text, or a list of its words.
+        """Give an `Embedding` for each sentence, in order.
 
-        `layers` is "all", "top", "average" or "mix". `pooling`, "mean" or "max", joins the words of
-        a sentence into one vector, which is zero if there are none.
+        Args:
+            sentences: Each is raw text, or a list of its words.
+            layers: "all" gives (layers, words, width). "top", "average" and the model's own "mix"
+                give (words, width).
+            pooling: "mean" or "max" joins the words into one vector, which is zero if there are
+                none.
         """
         return list(self._in_order(sentences, layers, pooling, math.inf))
 
     def stream(
-        self, sentences: Iterable[Sentence], layers: str = "all", pooling: str | None = None
+        self, sentences: Iterable[Sentence], layers: str = LAYERS, pooling: str | None = None
     ) -> Iterator[Embedding]:
         """`embed`, lazily: memory does not grow with the input."""
         config = self.model.config
@@ -62,13 +81,15 @@ class Embedder:
     def _in_order(
         self, sentences: Iterable[Sentence], layers: str, pooling: str | None, window_words: float
     ) -> Iterator[Embedding]:
-        if layers not in LAYERS:
-            raise ValueError(f"layers must be one of {', '.join(LAYERS)}, not {layers!r}")
+        if layers not in LAYER_CHOICES:
+            raise ValueError(f"layers must be one of {', '.join(LAYER_CHOICES)}, not {layers!r}")
         if pooling is not None and pooling not in POOLINGS:
             raise ValueError(f"pooling must be None, {' or '.join(POOLINGS)}, not {pooling!r}")
-        found = windows(split_words(sentences, self.tokenizer), window_words)
+        ahead, behind = tee(several(sentences))
+        found = windows(split_words(ahead, self.tokenizer), window_words)
         results = (dict(self._embed_window(window, layers, pooling)) for window in found)
-        return (part.pop(index) for part in results for index in range(len(part)))
+        ordered = (part.pop(index) for part in results for index in range(len(part)))
+        return map(_with_offsets, ordered, behind)
 
     def _embed_window(
         self, window: list[list[str]], layers: str, pooling: str | None = None
@@ -106,13 +127,31 @@ class Embedder:
 
 
 def load(
-    model: str | Path = BUNDLED_MODEL, device: str = "cpu", precision: str = "fp32"
+    model: str | Path = BUNDLED_MODEL, device: str = DEVICE, precision: str = PRECISION
 ) -> Embedder:
-    """Load a saved ELMo from a folder or the Hub; by default, the bundled English model.
+    """Load an ELMo for embedding. The default is the small English one in the package.
 
-    `precision` is "fp32", "int8" (faster on a CPU), "fp16" or "bf16" (faster on a GPU).
+    Args:
+        model: A saved folder, a Hub repository, "bundled", or a published model's name such as
+            "original", which is downloaded and converted once.
+        device: Such as "cpu", "cuda" or "cuda:1".
+        precision: "fp32"; "int8", which is faster on a CPU; or "fp16" or "bf16", for a GPU.
+
+    >>> load().embed(["Let's play baseball"])[0].vectors.shape
+    (3, 4, 256)
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
+
+
+def _with_offsets(result: Embedding, sentence: Sentence) -> Embedding:
+    """Only white space lies between words, so finding them is cheaper than splitting again."""
+    if not isinstance(sentence, str):
+        return result
+    text, offsets, end = NOT_TEXT.sub("\ufffd", sentence), [], 0
+    for word in result.words:
+        start = text.find(word, end)
+        offsets.append((start, end := start + len(word)))
+    return Embedding(result.words, result.vectors, offsets)
 
 
 def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:

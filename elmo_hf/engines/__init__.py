@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, ExitStack
 
 import torch
 
-from ..bilm import BiLm, ElmoState, Engine
+from ..bilm import BiLm, ElmoState
 from .cpu import native
 from .cpu.inference import Inference
 from .cpu.int8 import is_exact
@@ -26,6 +26,9 @@ def set_engine(name: str) -> AbstractContextManager[object]:
     - "portable": the same path with torch's kernels, as on a machine without ours.
 
     When "cpu" or "portable" cannot serve a call, that call raises a `RuntimeError` that says why.
+
+    >>> with set_engine("reference"):
+    ...     [sentence] = load().embed(["Let's play baseball"])
     """
     global _wanted
     if name not in NAMES:
@@ -38,7 +41,9 @@ def set_engine(name: str) -> AbstractContextManager[object]:
     return undo
 
 
-def choose(bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0) -> Engine | None:
+def choose(
+    bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0
+) -> Inference | Training | None:
     """The engine for one call, or None for the reference."""
     if _wanted == "reference":
         return None

@@ -1,1 +1,1 @@
-"""Training a biLM on plain text. `elmo-hf pretrain` is the public way in."""
+"""Training a biLM on plain text."""

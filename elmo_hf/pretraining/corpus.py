@@ -11,21 +11,27 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files.text import read_lines
+from ..files.sources import Source, read_texts
 from ..tokenization_elmo import UNKNOWN_WORD, ElmoTokenizer
 
 SPECIAL_WORDS = ["<S>", "</S>", UNKNOWN_WORD]
 PIECE_CHARACTERS = 2000  # a longer line trains as several sentences, which bounds memory
 
 
-def read_sentences(paths: Iterable[str | Path], encoding: str | None = None) -> Iterator[str]:
-    for path in paths:
-        for line in read_lines(path, encoding):
-            if line := " ".join(line.split()):
-                if len(line) <= PIECE_CHARACTERS:
-                    yield line
-                else:
-                    yield from textwrap.wrap(line, PIECE_CHARACTERS, break_on_hyphens=False)
+def read_sentences(
+    source: Source, encoding: str | None = None, column: str | None = None
+) -> Iterator[str]:
+    return as_lines(read_texts(source, "the text", column, encoding))
+
+
+def as_lines(sentences: Iterable[str | Sequence[str]]) -> Iterator[str]:
+    """Without the blank ones, with one space between words, and of a bounded length."""
+    for sentence in sentences:
+        line = " ".join((sentence if isinstance(sentence, str) else " ".join(sentence)).split())
+        if len(line) > PIECE_CHARACTERS:
+            yield from textwrap.wrap(line, PIECE_CHARACTERS, break_on_hyphens=False)
+        elif line:
+            yield line
 
 
 class Corpus:

@@ -1,10 +1,12 @@
-"""A training run from text files to a saved language model, on the stock Trainer."""
+"""A training run from text to a saved language model, on the stock Trainer."""
 
 import math
 import time
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,43 +18,94 @@ from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
 from ..batching import Sentence
 from ..configuration_elmo import FORMAT_VERSION
+from ..files.sources import Source, is_file_name, read_texts
 from ..loading import load_config, load_model, resolve
 from ..modeling_elmo import ElmoForLanguageModeling
-from ..scoring import score
+from ..scoring import Total, score_sentences
+from ..settings import Pretraining, PretrainingRun, checked, warn_of_no_effect
 from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
 from ..training import checkpoints
-from ..training.optimizer import MuonAdamW
+from ..training.optimizer import CONTINUING_RATE, create_optimizer
 from .batches import Batches
-from .corpus import Corpus, read_sentences
-from .recipe import SIZES, Recipe
+from .corpus import Corpus, as_lines, read_sentences
+from .sizes import SIZES
 from .start import starting_model
 from .supervisor import Supervisor
 
-WEIGHT_DECAY = 0.02
 RECORD = "pretraining.json"
 HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when no validation file is given
 WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
-CONTINUING_LEARNING_RATE = 1e-3
+LEARNT = 0.99  # of the starting perplexity
 
 
 def pretrain(
-    paths: Sequence[str | Path],
+    corpus: Source,
+    output: str | Path,
+    *,
+    validation: Source | None = None,
+    text_column: str | None = None,
+    encoding: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train a bidirectional language model on plain text: a new one, or one that goes on.
+
+    Args:
+        corpus: A file with a sentence on each line, a list of files, a list of sentences (each a
+            string or a list of words), or a `datasets.Dataset`.
+        output: A new or empty folder for the model and its checkpoints.
+        validation: Held-out text in any of those forms. By default a sample of the corpus is.
+        text_column: A Dataset's column. By default it is `text`, `sentence`, `tokens` or `words`.
+        encoding: That of the files, if it is not UTF-8.
+        **options: Those of the command, such as `size`, `epochs`, and `start_from` for `--from`.
+
+    Returns:
+        The run's record, as saved in `pretraining.json`. It has the `starting_perplexity` and the
+        last `held_out_perplexity`, the `steps` and `words` done, and whether it `finished`.
+
+    >>> notes = [f"The patient took {n} mg." for n in range(50)]
+    >>> record = pretrain(notes, "example-elmo", start_from="bundled", epochs=3)
+    >>> record["held_out_perplexity"] < record["starting_perplexity"]
+    True
+    """
+    settings, manner = checked(options, Pretraining, PretrainingRun)
+    if "start_from" in settings and settings.pop("size", None):
+        warn_of_no_effect("size", "on a model that goes on from another")
+    sentences = read_texts(corpus, "the corpus", text_column, encoding)
+    first = list(islice(sentences, 1))
+    if not all(isinstance(sentence, str) for sentence in first):
+        settings["pretokenized"] = True
+    held_out = None
+    if validation is not None and not (
+        held_out := [*read_sentences(validation, encoding, text_column)]
+    ):
+        raise ValueError(
+            f"{validation if is_file_name(validation) else 'validation'} holds no text"
+        )
+    lines, run = as_lines(chain(first, sentences)), PretrainingRun(**manner)
+    record = _train(lines, held_out, Path(output), settings, run)
+    before, after = record["starting_perplexity"], record["held_out_perplexity"]
+    if before and not after < LEARNT * before and PartialState().is_main_process:
+        warnings.warn(
+            f"the model in {output} has learnt nothing: its held-out perplexity went from "
+            f"{before:.1f} to {after:.1f}. Try more text or epochs, or another learning rate",
+            stacklevel=2,
+        )
+    return record
+
+
+def _train(
+    lines: Iterable[str],
+    validation: list[str] | None,
     output: Path,
     settings: dict[str, Any],
-    *,
-    validation: str | Path | None = None,
-    encoding: str | None = None,
-    resume: bool = False,
-    max_minutes: float = math.inf,
-    checkpoint_minutes: float = 10,
+    run: PretrainingRun,
 ) -> dict[str, Any]:
-    """Train with the fields of `Recipe` in `settings`, and return the record saved in `output`."""
-    deadline = time.monotonic() + 60 * max_minutes
+    deadline = time.monotonic() + 60 * (run.max_minutes or math.inf)
     processes = PartialState(cpu=not torch.cuda.is_available())
-    earlier = checkpoints.earlier_run(output, RECORD, resume)
+    earlier = checkpoints.earlier_run(output, RECORD, run.resume)
     processes.wait_for_everyone()
-    recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
+    recipe = Pretraining(**{**earlier.get("recipe", {}), **settings})
     checkpoint = checkpoints.last_checkpoint(output)
     if "steps" in earlier and not checkpoint:  # starting afresh would overwrite a trained model
         raise ValueError(f"{output} holds a model but no checkpoint: go on from it with --from")
@@ -60,8 +113,8 @@ def pretrain(
         load_config(recipe.start_from)  # refuse a wrong name before reading the corpus
 
     output.mkdir(parents=True, exist_ok=True)
-    corpus = Corpus(read_sentences(paths, encoding), output)
-    training, held_out = _hold_out(corpus, validation, encoding)
+    corpus = Corpus(lines, output)
+    training, held_out = _hold_out(corpus, validation)
     # With these alike, two runs go through the same series of batches.
     series = {
         "corpus_sha256": corpus.digest,
@@ -87,10 +140,6 @@ def pretrain(
         # A single pass cannot overfit, and dropout would only slow it.
         default_dropout = 0.1 if recipe.epochs > 1 else 0.0
         model.config.lm_dropout = default_dropout if recipe.dropout is None else recipe.dropout
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        checkpoints.discard_incomplete(output)
-        checkpoints.write_record(output / RECORD, {**earlier, **record})
 
     def split(sentences: Sequence[str]) -> list[Sentence]:
         return [text.split() if recipe.pretokenized else text for text in sentences]
@@ -114,9 +163,14 @@ def pretrain(
         first=record["first_batch"],
     )
     evaluate = partial(_perplexity, model, tokenizer, split(held_out))
-    supervisor = Supervisor(evaluate, deadline, 60 * checkpoint_minutes)
+    supervisor = Supervisor(evaluate, deadline, 60 * run.checkpoint_minutes)
     arguments = _training_arguments(recipe, output, len(batches) // processes.num_processes)
-    optimizer = MuonAdamW(model.to(arguments.device), arguments.learning_rate, WEIGHT_DECAY)
+    optimizer = create_optimizer(model.to(arguments.device), arguments.learning_rate)
+    record["starting_perplexity"] = earlier.get("starting_perplexity") if checkpoint else evaluate()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        checkpoints.discard_incomplete(output)
+        checkpoints.write_record(output / RECORD, {**earlier, **record})
     trainer = Trainer(
         model,
         arguments,
@@ -127,6 +181,7 @@ def pretrain(
         optimizers=(optimizer, None),
     )
     trainer.remove_callback(PrinterCallback)
+    trainer.model_accepts_loss_kwargs = False  # each step is one batch, whose mean is the loss
     with supervisor.stopping_on_signals():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
         state = trainer.state
@@ -156,15 +211,11 @@ def _save(
     checkpoints.write_record(output / RECORD, record)
 
 
-def _hold_out(
-    corpus: Corpus, validation: str | Path | None, encoding: str | None
-) -> tuple[np.ndarray, list[str]]:
+def _hold_out(corpus: Corpus, validation: list[str] | None) -> tuple[np.ndarray, list[str]]:
     """The indices to train on, and the sentences to measure perplexity on."""
     indices = np.arange(len(corpus))
     if validation is not None:
-        if not (sentences := list(read_sentences([validation], encoding))):
-            raise ValueError(f"{validation} holds no text")
-        return indices, sentences
+        return indices, validation
     if len(corpus) < 2:
         raise ValueError("the corpus needs at least two sentences, since one is held out")
     count = min(HELD_OUT_LIMIT, math.ceil(HELD_OUT_SHARE * len(corpus)))
@@ -172,7 +223,7 @@ def _hold_out(
     return np.delete(indices, chosen), [corpus[index] for index in chosen]
 
 
-def _first_batch(recipe: Recipe, series: dict[str, Any]) -> int:
+def _first_batch(recipe: Pretraining, series: dict[str, Any]) -> int:
     """A model that goes on with its own corpus takes up the text where it left off."""
     parent = (
         checkpoints.read_record(resolve(recipe.start_from), RECORD) if recipe.start_from else {}
@@ -190,9 +241,9 @@ def _require_same_run(earlier: dict[str, Any], now: dict[str, Any], output: Path
         )
 
 
-def _training_arguments(recipe: Recipe, output: Path, steps: int) -> TrainingArguments:
+def _training_arguments(recipe: Pretraining, output: Path, steps: int) -> TrainingArguments:
     gpu = torch.cuda.is_available()
-    rate = CONTINUING_LEARNING_RATE if recipe.start_from else SIZES[recipe.size].learning_rate
+    rate = CONTINUING_RATE if recipe.start_from else SIZES[recipe.size].learning_rate
     return TrainingArguments(
         str(output),
         max_steps=steps,
@@ -223,9 +274,10 @@ def _perplexity(
     """Over both directions, with the sentences shared out among the processes."""
     processes = PartialState()
     share = sentences[processes.process_index :: processes.num_processes]
-    totals = np.zeros(2)  # log-probability, predictions
-    for result in score(model.eval(), tokenizer, share):
-        totals += result.forward.sum() + result.backward.sum(), 2 * len(result.forward)
+    total = Total()
+    for result in score_sentences(model.eval(), tokenizer, share):
+        total.add(result)
     model.train()
-    log_prob, count = reduce(torch.tensor(totals, device=processes.device), "sum")
+    sums = torch.tensor([total.log_prob, total.predictions], device=processes.device)
+    log_prob, count = reduce(sums, "sum")
     return float((-log_prob / count).exp())

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from ..configuration_elmo import ElmoConfig
 from ..loading import NoSoftmaxError, load_model
 from ..modeling_elmo import ElmoForLanguageModeling, ElmoModel
+from ..settings import Pretraining
 from ..tokenization_elmo import ElmoTokenizer
 from .corpus import build_vocabulary
-from .recipe import SIZES, Recipe
+from .sizes import SIZES
 
 
 def starting_model(
-    recipe: Recipe, sentences: Iterable[str]
+    recipe: Pretraining, sentences: Iterable[str]
 ) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
     """`sentences` are read only if a vocabulary must be built."""
     size = SIZES[recipe.size]

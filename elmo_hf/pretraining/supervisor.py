@@ -2,6 +2,7 @@
 
 import math
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,9 +32,8 @@ class Supervisor(ProgressBar):
         def stop(*_: object) -> None:
             self.deadline = -math.inf
 
-        handlers = {
-            number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        main = threading.current_thread() is threading.main_thread()  # no other may catch them
+        handlers = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if main}
         try:
             yield
         finally:

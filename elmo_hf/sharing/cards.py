@@ -45,7 +45,7 @@ def derived_from(parent: str | Path | None, line: str, online: bool = True) -> O
     """The origin of a model that was made from `parent`, whose language and terms it keeps."""
     if not parent:
         return Origin([line])
-    parent, on_hub = resolve(parent), is_hub_name(parent)
+    parent, on_hub = resolve(parent, fetch=False), is_hub_name(parent)
     data: Any = ModelCardData()
     with suppress(OSError, ValueError, YAMLError):  # a card is never worth a failure
         if path := cached_file(parent, CARD, local_files_only=not (online and on_hub)):
@@ -89,7 +89,9 @@ def make_card(
         auto_class=auto_class,
         config=model.config,
         origin=map(_literal, origin.lines),
-        results=[(_literal(data), measure, f"{value:.4g}") for data, measure, value in results],
+        results=[
+            (_literal(data), _literal(measure), f"{value:.4g}") for data, measure, value in results
+        ],
         picture=picture,
         citations=map(_literal, dict.fromkeys([origin.citation or ELMO_PAPER, ELMO_PAPER])),
     )
@@ -105,14 +107,9 @@ def write_card(
     make_card(model, origin, results, picture).save(folder / CARD)
 
 
-def plain_origin(model: Any) -> Origin:
+def plain_origin(model: Any, line: str = "Saved from Python.") -> Origin:
     """For a model that a user's own code saves, which must not wait on the network."""
-    return derived_from(model.name_or_path, "Saved from Python.", online=False)
-
-
-def write_missing_card(model: Any, folder: Path) -> None:
-    if not (folder / CARD).exists():
-        write_card(folder, model, plain_origin(model))
+    return derived_from(model.name_or_path, line, online=False)
 
 
 def _literal(text: object) -> str:

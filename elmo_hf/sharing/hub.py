@@ -1,14 +1,21 @@
-"""Pushing to the Hugging Face Hub."""
+"""Pushing to the Hugging Face Hub, with a full card whichever way it is done."""
 
+import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import CommitOperationAdd, HfApi, ModelCard, get_token
-from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from transformers.dynamic_module_utils import custom_object_save
 
-from .cards import CARD, LOCAL_NAME, make_card, plain_origin
+from ..modeling_elmo import ElmoModel
+from ..training.stock_trainer import calling_trainer
+from .cards import CARD, LOCAL_NAME, make_card, plain_origin, write_card
 
 _STOCK_CARD = "This model card has been automatically generated."  # as Transformers writes
+_SCORE = re.compile("eval_(?!.*time$|.*per_second$).*")  # in a Trainer's log
 
 
 def push_folder(folder: Path, repo_id: str, private: bool | None = None) -> str:
@@ -37,18 +44,63 @@ def push_folder(folder: Path, repo_id: str, private: bool | None = None) -> str:
     return str(url)
 
 
-def push_missing_card(model: Any, repo_id: str, private: bool | None, token: Any) -> None:
-    """Go before `push_to_hub`, which keeps a card that it finds, and else writes a blank form."""
-    api = HfApi(token=token)
-    repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-    try:
-        if _STOCK_CARD not in ModelCard.load(repo_id, token=token).text:
-            return
-    except EntryNotFoundError:
-        pass
-    card = _for_hub(str(make_card(model, plain_origin(model))), repo_id)
-    api.upload_file(path_or_fileobj=card, path_in_repo=CARD, repo_id=repo_id)
+def after_saving(model: Any, folder: Path) -> None:
+    _add_stock_source(model, folder)
+    if not (folder / CARD).exists():
+        write_card(folder, model, plain_origin(model))
+    if (trainer := calling_trainer()) and trainer.model is model:
+        _keep_the_card_full(trainer)
 
 
-def _for_hub(card: str, repo_id: str) -> bytes:
-    return card.replace(LOCAL_NAME, f'name = "{repo_id}"').encode()
+def before_pushing(model: Any, folder: Path, repo_id: str) -> None:
+    """Before Transformers uploads a folder: put a full card in place of its blank form."""
+    _add_stock_source(model, folder)
+    form = ModelCard.load(folder / CARD) if (folder / CARD).exists() else None
+    if form is None or _STOCK_CARD in form.text:
+        card = make_card(model, plain_origin(model))
+        card.data.tags = list(dict.fromkeys(["elmo", *((form and form.data.tags) or [])]))
+        (folder / CARD).write_bytes(_for_hub(str(card), repo_id))
+
+
+def _keep_the_card_full(trainer: Any) -> None:
+    """A `Trainer` writes its own card over the model's just before it pushes, and calls no hook.
+    So this one instance is made to put ours back, with its own account of the training."""
+    if "create_model_card" not in vars(trainer):
+        trainer.create_model_card = partial(_create_card, trainer)
+    if trainer.args.push_to_hub and not Path(trainer.args.output_dir, CARD).exists():
+        trainer.create_model_card()  # for the pushes during training
+
+
+def _create_card(trainer: Any, *args: Any, **kwargs: Any) -> None:
+    type(trainer).create_model_card(trainer, *args, **kwargs)
+    if not trainer.is_world_process_zero():
+        return
+    path, model = (
+        Path(trainer.args.output_dir, CARD),
+        trainer.accelerator.unwrap_model(trainer.model),
+    )
+    theirs, origin = (
+        ModelCard.load(path),
+        plain_origin(model, "Trained with Transformers' Trainer."),
+    )
+    given = {name: x for name in ("language", "license") if (x := theirs.data.get(name))}
+    last = next((x for x in trainer.state.log_history[::-1] if "eval_loss" in x), {})
+    scores = {
+        name: x for name, x in last.items() if _SCORE.fullmatch(name) and isinstance(x, float)
+    }
+    results = [("The evaluation set", name.removeprefix("eval_"), x) for name, x in scores.items()]
+    card = make_card(model, replace(origin, **given), results)
+    card.data.tags = list(dict.fromkeys(["elmo", *(theirs.data.tags or [])]))
+    card.data.datasets = theirs.data.datasets
+    card.text += "".join(theirs.text.partition("\n## Training procedure")[1:])
+    path.write_bytes(_for_hub(str(card), trainer.hub_model_id))
+
+
+def _add_stock_source(model: Any, folder: Path) -> None:
+    """Saving a subclass copies no source, though its `auto_map` names our classes."""
+    if type(model).__module__ != ElmoModel.__module__:
+        custom_object_save(ElmoModel, folder)
+
+
+def _for_hub(card: str, repo_id: str | None) -> bytes:
+    return (card.replace(LOCAL_NAME, f'name = "{repo_id}"') if repo_id else card).encode()

@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 class LineError(ValueError):
     def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
+        super().__init__(f"{line}: {cause}")
 
 
 def mostly_entities(labels: Sequence[str]) -> bool:

@@ -1,9 +1,11 @@
-"""A fine-tuning run from labelled files to a saved tagger, on the stock Trainer."""
+"""A fine-tuning run from labelled sentences to a saved tagger, on the stock Trainer."""
 
 import hashlib
 import json
 import shutil
 import time
+import warnings
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,34 +26,103 @@ from transformers import (
 from ..batching import encode
 from ..characters import numbered
 from ..configuration_elmo import FORMAT_VERSION
+from ..crf import marks_entities
+from ..files.sources import Source
+from ..settings import Finetuning, FinetuningRun, checked, warn_of_no_effect
 from ..sharing.cards import derived_from, write_card
 from ..sharing.pictures import can_plot, plot_training, save_figure
 from ..tokenization_elmo import IGNORED_LABEL
 from ..training import checkpoints
 from ..training.layer_cache import LayerCache
-from ..training.optimizer import MuonAdamW
+from ..training.optimizer import create_optimizer
 from ..training.progress import ProgressBar
-from .labelled import LabelledFile
+from .labelled import LabelledFile, as_labelled
 from .spans import agreement
-from .start import Recipe, default_epochs, starting_tagger
+from .start import default_epochs, starting_tagger
 
 RECORD, PICTURE = "finetuning.json", "training.png"
-MIX_RATE_FACTOR = 10  # Adam moves a weight by about the rate a step, and these have far to go
-LSTM_DECAY = 0.1
 
 
 def finetune(
+    train: Source,
+    dev: Source,
+    output: str | Path,
+    *,
+    word_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    allow_unknown_labels: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train a tagger, by default the paper's BiLSTM-CRF on a frozen ELMo, and save the best epoch.
+
+    Args:
+        train: Labelled sentences: a file, a list of (words, labels) pairs or of dictionaries, or
+            a `datasets.Dataset`, whose labels may be `ClassLabel` numbers.
+        dev: Other sentences, in any of those forms, on which each epoch is scored.
+        output: A new or empty folder for the tagger, which `load_tagger` then opens.
+        word_column: The column or key of the words. By default it is detected.
+        label_column: That of the labels.
+        encoding: That of the files, if it is not UTF-8.
+        allow_unknown_labels: Leave a type that only `dev` has out of the score, and go on.
+        **options: Those of the command, such as `model`, `epochs` and `resume`.
+
+    Returns:
+        The run's record, as saved in `finetuning.json`. It has the best development `f1` from 0
+        to 1, `f1_by_epoch`, `loss_by_epoch`, and the mix's `layer_weights` and `gamma`.
+
+    >>> rows = [(["Ada", "left", "Rome"], ["B-PER", "O", "B-LOC"])] * 4
+    >>> finetune(rows, rows, "example-tagger", epochs=15)["f1"]
+    1.0
+    """
+    settings, manner = checked(options, Finetuning, FinetuningRun)
+    run, output = FinetuningRun(**manner), Path(output)
+    earlier = checkpoints.earlier_run(output, RECORD, run.resume)
+    recipe = Finetuning(**{**earlier.get("recipe", {}), **settings})
+    _warn_of_idle_options(recipe, {*settings, *manner})
+    reading = word_column, label_column, encoding
+    training, held_out = as_labelled(train, "train", *reading), as_labelled(dev, "dev", *reading)
+    if not allow_unknown_labels:
+        held_out.require_known(training.label_names(), training.name)
+    record = _train(training, held_out, output, recipe, earlier, run.cache_mb)
+    if record["f1"] <= (guess := _f1_of_a_guess(held_out)):
+        warnings.warn(
+            f"the tagger in {output} has learnt nothing: its development F1 is "
+            f"{100 * record['f1']:.1f}, and one label for every word scores {100 * guess:.1f}. "
+            "Check the label column; or try more sentences or epochs, or the default learning rate",
+            stacklevel=2,
+        )
+    return record
+
+
+def _warn_of_idle_options(recipe: Finetuning, given: set[str]) -> None:
+    for idle, names, why in [
+        (recipe.head == "linear", {"dropout", "lstm_size"}, "with the linear head"),
+        (recipe.elmo == "none", {"unfreeze", "bilm_learning_rate", "cache_mb"}, "without ELMo"),
+        (not recipe.unfreeze, {"bilm_learning_rate"}, "unless ELMo is unfrozen (--unfreeze)"),
+        (recipe.unfreeze, {"cache_mb"}, "when ELMo is unfrozen"),
+    ]:
+        for name in sorted(names & given) if idle else []:
+            warn_of_no_effect(name, why)
+            given.remove(name)
+
+
+def _f1_of_a_guess(data: LabelledFile) -> float:
+    counts = Counter(label for labels in data.labels for label in labels)
+    if marks_entities([*counts]):
+        return 0.0
+    guess = [[counts.most_common(1)[0][0]] * len(labels) for labels in data.labels]
+    return agreement(data.labels, guess)["f1"]
+
+
+def _train(
     train: LabelledFile,
     dev: LabelledFile,
     output: Path,
-    settings: dict[str, Any],
-    *,
-    resume: bool = False,
-    cache_mb: float = 2048,
+    recipe: Finetuning,
+    earlier: dict[str, Any],
+    cache_mb: float,
 ) -> dict[str, Any]:
-    """Train with the fields of `Recipe` in `settings`, and return the record saved in `output`."""
-    earlier = checkpoints.earlier_run(output, RECORD, resume)
-    recipe = Recipe(**{**earlier.get("recipe", {}), **settings})
     data = json.dumps([train.words, train.labels, dev.words, dev.labels])
     record = {
         "format_version": FORMAT_VERSION,
@@ -104,7 +175,7 @@ def finetune(
         compute_metrics=dev_f1,
         preprocess_logits_for_metrics=lambda logits, _: logits.argmax(2),
         callbacks=[checkpoints.Completion(), Patience(recipe.patience), EpochReport()],
-        optimizers=(_optimizer(model, recipe), None),
+        optimizers=(create_optimizer(model, recipe.learning_rate, recipe.bilm_learning_rate), None),
     )
     trainer.remove_callback(PrinterCallback)
     checkpoint = checkpoints.last_checkpoint(output)
@@ -141,15 +212,7 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
     return {**record["recipe"], "the data's digest": record["data_sha256"][:12]}
 
 
-def _optimizer(model: Any, recipe: Recipe) -> torch.optim.Optimizer:
-    rate = recipe.learning_rate
-    factors = dict.fromkeys(model.elmo.bilm.parameters(), recipe.bilm_learning_rate / rate)
-    factors |= dict.fromkeys(model.elmo.scalar_mix.parameters(), MIX_RATE_FACTOR)
-    factors[model.classifier.weight] = 1.0  # Muon would give a rare label a common one's step
-    return MuonAdamW(model, rate, 0.0, factors, muon_decay=LSTM_DECAY)
-
-
-def _training_arguments(recipe: Recipe, output: Path, sentences: int) -> TrainingArguments:
+def _training_arguments(recipe: Finetuning, output: Path, sentences: int) -> TrainingArguments:
     return TrainingArguments(
         str(output),
         num_train_epochs=recipe.epochs or default_epochs(sentences, recipe.batch_size),

@@ -49,7 +49,7 @@ def as_jsonl(passages: Iterable[TaggedText]) -> Iterator[str]:
         for sentence in passage.sentences:
             start, end = sentence.offsets[0][0], sentence.offsets[-1][1]
             row = {
-                "text": passage.text[start:end],
+                "text": sentence.text,
                 "start": before + start,
                 "end": before + end,
                 "words": sentence.words,

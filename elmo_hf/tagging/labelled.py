@@ -1,15 +1,19 @@
-"""Files of labelled sentences: JSON lines, or one word a row."""
+"""Labelled sentences: from JSON lines, a file with one word a row, a list or a Dataset."""
 
 import json
+import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ..batching import MAX_SENTENCE_WORDS
 from ..crf import OUTSIDE, marks_entities
+from ..files.sources import Source, rows_of
 from ..files.text import read_lines, source_name
+from ..settings import warn_of_no_effect
 from .columns import LABEL_NAMES, WORD_NAMES, Line, LineError, Row, mostly_entities, read_columns
 from .spans import find_spans, to_iob2
 
@@ -24,6 +28,7 @@ class LabelledFile:
     words: list[list[str]]
     labels: list[list[str]]
     lines: list[list[int]]
+    unit: str = "line"  # what `lines` count
 
     def label_names(self) -> list[str]:
         """What a model needs to give these labels."""
@@ -39,9 +44,9 @@ class LabelledFile:
             for span in find_spans(labels):
                 if span.type not in known:
                     raise ValueError(
-                        f"{self.name}, line {lines[span.start]}: unknown label {span.type!r}; "
-                        f"{owner} has {', '.join(sorted(known))}. Choose another --label-column, "
-                        "or go on with --allow-unknown-labels"
+                        f"{self.name}, {self.unit} {lines[span.start]}: unknown label "
+                        f"{span.type!r}; {owner} has {', '.join(sorted(known))}. Choose another "
+                        "--label-column, or go on with --allow-unknown-labels"
                     )
 
 
@@ -55,17 +60,37 @@ def read_labelled(
     name, lines = source_name(path), list(enumerate(read_lines(path, encoding), start=1))
     start = "".join(islice((text for _, text in lines if _holds_json(text)), 3))
     is_json = re.match(r'\s*\[?\s*{\s*"[^"]*"\s*:', start)
+    read = _read_json if is_json else read_columns
+    return _gather(read(lines, word_column, label_column), name, "line")
+
+
+def as_labelled(
+    source: Source | LabelledFile,
+    name: str,
+    word_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+) -> LabelledFile:
+    """From a file; or from rows, each a pair of words and labels or a record as in JSON lines."""
+    if isinstance(source, LabelledFile):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return read_labelled(source, word_column, label_column, encoding)
+    if encoding:
+        warn_of_no_effect("encoding", f"on {name}, which is not a file")
+    return _gather(_read_rows(source, name, word_column, label_column), name, "row")
+
+
+def _gather(found: Iterator[list[Row]], name: str, unit: str) -> LabelledFile:
     try:
-        sentences = list(
-            (_read_json if is_json else read_columns)(lines, word_column, label_column)
-        )
-        labels = _normalized_labels(sentences)
+        labels = _normalized_labels(sentences := list(found))
     except LineError as error:
-        raise ValueError(f"{name}, {error}") from None
+        raise ValueError(f"{name}, {unit} {error}") from None
     if not any(sentences):
         raise ValueError(f"{name} holds no labelled words")
     words = [[row.word for row in rows] for rows in sentences]
-    return LabelledFile(name, words, labels, [[row.line for row in rows] for rows in sentences])
+    lines = [[row.line for row in rows] for rows in sentences]
+    return LabelledFile(name, words, labels, lines, unit)
 
 
 def _normalized_labels(sentences: list[list[Row]]) -> list[list[str]]:
@@ -101,11 +126,37 @@ def _read_json(
             raise LineError(number, f"not valid JSON ({getattr(error, 'msg', error)})") from None
         if not isinstance(record, dict):
             raise LineError(number, "not a JSON object: put one sentence's object on each line")
-        words = _strings(number, record, word_key, WORD_NAMES, "--word-column")
-        labels = _strings(number, record, label_key, LABEL_NAMES, "--label-column")
-        if len(words) != len(labels):
-            raise LineError(number, f"{len(words)} words but {len(labels)} labels")
-        yield [Row(number, word, label) for word, label in zip(words, labels, strict=True)]
+        yield _read_record(number, record, word_key, label_key)
+
+
+def _read_rows(
+    source: Any, name: str, word_key: str | None, label_key: str | None
+) -> Iterator[list[Row]]:
+    features = getattr(source, "features", None) or {}  # a Dataset's, with its `ClassLabel` names
+    tables = {key: getattr(getattr(x, "feature", x), "names", None) for key, x in features.items()}
+    for number, row in enumerate(rows_of(source, name), start=1):
+        if isinstance(row, tuple | list) and len(row) == 2:
+            row = {word_key or "words": row[0], label_key or "labels": row[1]}
+        if not isinstance(row, Mapping):
+            raise LineError(number, "neither a pair of words and labels, nor a dictionary")
+        record = {key: _as_list(values, tables.get(key)) for key, values in row.items()}
+        yield _read_record(number, record, word_key, label_key)
+
+
+def _as_list(values: Any, names: list[str] | None) -> Any:
+    """A number that has no name, such as -1 for "not labelled", is left to be refused."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(values, tuple | list):
+        return values
+    return [names[x] if names and x in range(len(names)) else x for x in values]
+
+
+def _read_record(line: int, record: dict, word_key: str | None, label_key: str | None) -> list[Row]:
+    words = _strings(line, record, word_key, WORD_NAMES, "--word-column")
+    labels = _strings(line, record, label_key, LABEL_NAMES, "--label-column")
+    if len(words) != len(labels):
+        raise LineError(line, f"{len(words)} words but {len(labels)} labels")
+    return [Row(line, word, label) for word, label in zip(words, labels, strict=True)]
 
 
 def _strings(line: int, record: dict, key: str | None, usual: list[str], flag: str) -> list[str]:

@@ -1,19 +1,19 @@
-"""What a fine-tuning run is asked to do, and the untrained tagger that it starts from."""
+"""The untrained tagger that a fine-tuning run starts from."""
 
 import math
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..characters import FIRST_FEATURE, numbered
-from ..configuration_elmo import ElmoConfig
+from ..configuration_elmo import HEADS, ElmoConfig
 from ..files.text import read_lines
 from ..loading import load_model
 from ..modeling_elmo import ElmoForTokenClassification, ElmoModel
+from ..settings import Finetuning
 from ..tokenization_elmo import ElmoTokenizer
 from .labelled import LabelledFile
 
@@ -22,32 +22,13 @@ MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 COMMON_VECTORS = 100_000  # taken from the top of a file of word vectors, beside the training words
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """The settings that decide the result, kept by a resumed run."""
-
-    model: str = "bundled"
-    head: str = "crf"  # the paper's tagger; or "linear"
-    elmo: str = "mix"  # or "top", or "none"
-    word_vectors: str | None = None
-    lstm_size: int = 100
-    unfreeze: bool = False
-    epochs: int | None = None  # by default, `default_epochs`
-    patience: int = 5
-    batch_size: int = 32
-    learning_rate: float = 6e-3
-    bilm_learning_rate: float = 5e-5
-    dropout: float = 0.3
-    seed: int = 0
-
-
 def default_epochs(sentences: int, batch_size: int) -> int:
     """Ten, or up to forty if that is what a small file needs to make enough steps."""
     return min(max(10, math.ceil(MIN_STEPS / math.ceil(sentences / batch_size))), 40)
 
 
 def starting_tagger(
-    recipe: Recipe, train: LabelledFile
+    recipe: Finetuning, train: LabelledFile
 ) -> tuple[ElmoForTokenClassification, ElmoTokenizer]:
     base, tokenizer = load_model(ElmoModel, recipe.model)
     full = recipe.head == "crf"
@@ -56,6 +37,7 @@ def starting_tagger(
     common = [word for word, count in counts.most_common() if full and count >= MIN_WORD_COUNT]
     words, labels = list(dict.fromkeys([*vectors, *common])), train.label_names()
     options: dict[str, Any] = {
+        **HEADS[recipe.head],
         "id2label": dict(enumerate(labels)),
         "label2id": numbered(labels),
         "use_elmo": recipe.elmo != "none",
@@ -64,11 +46,8 @@ def starting_tagger(
         "classifier_dropout": recipe.dropout if full else 0.1,
         "word_feature_vocab_size": FIRST_FEATURE + len(words) if words else 0,
         "word_feature_size": len(vectors[words[0]]) if vectors else 50,
-        "char_feature_filters": [[3, 128]] if full else [],
         "char_feature_vocab_size": 0,
-        "task_lstm_layers": 2 if full else 0,
         "task_lstm_size": recipe.lstm_size,
-        "use_crf": full,
     }
     model = ElmoForTokenClassification(ElmoConfig.from_dict({**base.config.to_dict(), **options}))
     model.elmo.load_state_dict(base.state_dict())

@@ -10,6 +10,7 @@ import torch
 from ..batching import MAX_SENTENCE_WORDS, encode, map_batches
 from ..loading import BUNDLED_TAGGER, load_model, resolve
 from ..modeling_elmo import ElmoForTokenClassification
+from ..settings import DEVICE, MODEL, PRECISION
 from ..tokenization_elmo import ElmoTokenizer
 from .sentences import Offsets, split_sentences
 from .spans import find_spans
@@ -25,14 +26,27 @@ class Entity:
 
 @dataclass(frozen=True)
 class TaggedSentence:
+    """One sentence of a text.
+
+    Attributes:
+        words: Its words.
+        offsets: Where each word starts and ends in the whole text, in characters.
+        labels: A label for each word.
+        entities: Each has its `text` and `type`, and its `start` and `end` in the whole text.
+        text: The sentence as it was written.
+    """
+
     words: list[str]
     offsets: list[Offsets]
     labels: list[str]
     entities: list[Entity]
+    text: str
 
 
 @dataclass(frozen=True)
 class TaggedText:
+    """A `text`, its `sentences`, and the `entities` of them all."""
+
     text: str
     sentences: list[TaggedSentence]
 
@@ -42,13 +56,17 @@ class TaggedText:
 
 
 class Tagger:
-    """A token classifier with its tokenizer. `elmo_hf.load_tagger` makes one."""
+    """A token classifier with its tokenizer. `load_tagger` makes one.
+
+    >>> list(load_tagger().label([["She", "joined", "Microsoft"]]))
+    [['O', 'O', 'B-ORG']]
+    """
 
     def __init__(self, model: ElmoForTokenClassification, tokenizer: ElmoTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
 
     def label(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
-        """A label for each word of sentences that are already split."""
+        """Yield a label for each word of `sentences`, which are lists of words."""
         names = self.model.config.label_names
 
         @torch.inference_mode()
@@ -60,7 +78,7 @@ class Tagger:
         return map_batches(label_batch, sentences)
 
     def tag(self, texts: Iterable[str], split: bool = True) -> Iterator[TaggedText]:
-        """The entities of each text, lazily. Unless `split`, a text is one sentence."""
+        """Yield a `TaggedText` for each of `texts`. Unless `split`, a text is one sentence."""
         if isinstance(texts, str):
             raise TypeError("expected several texts, not one string: put it in a list")
         ahead, behind = tee((text, self._sentences(text, split)) for text in texts)
@@ -80,9 +98,17 @@ class Tagger:
 
 
 def load_tagger(
-    model: str | Path = "bundled", device: str = "cpu", precision: str = "fp32"
+    model: str | Path = MODEL, device: str = DEVICE, precision: str = PRECISION
 ) -> Tagger:
-    """Load a token classifier from a folder or the Hub; by default, the bundled English one."""
+    """Load a tagger. The default finds English people, organisations and places.
+
+    Args:
+        model: A token classifier, named as for `load`. So are `device` and `precision`.
+
+    >>> [result] = load_tagger().tag(["Ada Lovelace lived in London."])
+    >>> [(entity.text, entity.type) for entity in result.entities]
+    [('Ada Lovelace', 'PER'), ('London', 'LOC')]
+    """
     name = resolve(model, BUNDLED_TAGGER)
     return Tagger(*load_model(ElmoForTokenClassification, name, device, precision))
 
@@ -94,4 +120,5 @@ def _words(text: str, offsets: list[Offsets]) -> list[str]:
 def _tagged(text: str, offsets: list[Offsets], labels: list[str]) -> TaggedSentence:
     places = [(x.type, offsets[x.start][0], offsets[x.end - 1][1]) for x in find_spans(labels)]
     entities = [Entity(text[start:end], type_, start, end) for type_, start, end in places]
-    return TaggedSentence(_words(text, offsets), offsets, labels, entities)
+    written = text[offsets[0][0] : offsets[-1][1]]
+    return TaggedSentence(_words(text, offsets), offsets, labels, entities, written)

@@ -8,9 +8,49 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..bilm import BiLm
+from ..heads import Softmax
+from ..scalar_mix import ScalarMix
+from ..settings import Finetuning
+
 MAX_RANK = 512  # above it, as in a wide highway, the update would cost more than the step
-MOMENTUM = 0.9
+MOMENTUM, RIDGE = 0.9, 1e-6
 UPDATE_SIZE = 0.2  # the root mean square of a typical Adam update, so that both share one rate
+MIX_RATE_FACTOR = 10  # Adam moves a weight by about the rate a step, and these have far to go
+LSTM_DECAY, LANGUAGE_MODEL_DECAY = 0.1, 0.02
+CONTINUING_RATE = 1e-3  # of a language model that has been trained before
+
+
+def create_optimizer(
+    model: nn.Module,
+    learning_rate: float | None = None,
+    bilm_learning_rate: float = Finetuning.bilm_learning_rate,
+) -> torch.optim.Optimizer:
+    """Make the optimiser that `finetune` and `pretrain` use, for a `Trainer` or a loop of your own.
+
+    It is Muon for the weight matrices and AdamW for the rest. `Trainer` still schedules its rates,
+    but `learning_rate` and `weight_decay` in `TrainingArguments` then have no effect.
+
+    Args:
+        model: Any module that is or holds an ELMo. Frozen weights are left out.
+        learning_rate: That of a task's head, by default the one of `finetune`. The mix of the
+            layers takes ten times as much. A language model has one rate, by default 1e-3.
+        bilm_learning_rate: That of the biLM under a task, if it is not frozen.
+
+    >>> model = ElmoForTokenClassification.from_pretrained(BUNDLED_MODEL, head="crf")
+    >>> trainer = Trainer(model, optimizers=(create_optimizer(model), None))
+    """
+    modules = dict(model.named_modules())
+    if any(isinstance(module, Softmax) for module in modules.values()):
+        return MuonAdamW(model, learning_rate or CONTINUING_RATE, LANGUAGE_MODEL_DECAY)
+    rate, factors = learning_rate or Finetuning.learning_rate, {}
+    for name, module in modules.items():
+        if isinstance(module, BiLm | ScalarMix):
+            factor = bilm_learning_rate / rate if isinstance(module, BiLm) else MIX_RATE_FACTOR
+            factors |= dict.fromkeys(module.parameters(), factor)
+        elif name.endswith(("classifier", "score")):  # Muon would give a rare label a full step
+            factors |= dict.fromkeys(module.parameters(), 1.0)
+    return MuonAdamW(model, rate, 0.0, factors, muon_decay=LSTM_DECAY)
 
 
 class MuonAdamW(torch.optim.AdamW):
@@ -56,5 +96,7 @@ def orthogonalize(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalize(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-20)
-    squares, vectors = torch.linalg.eigh(matrix @ matrix.T)
-    return (vectors * (squares.clamp(min=0) + 1e-6).rsqrt()) @ vectors.T @ matrix
+    gram = matrix @ matrix.T
+    gram.diagonal().add_(RIDGE)  # beforehand, or `eigh` may not converge on a gradient of low rank
+    squares, vectors = torch.linalg.eigh(gram)
+    return (vectors * squares.clamp(min=RIDGE).rsqrt()) @ vectors.T @ matrix

@@ -1,4 +1,4 @@
-"""What a training run is asked to do, and the sizes that it may start from."""
+"""The sizes that a new model may have."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,18 +26,3 @@ SIZES = {
     "medium": Size(250_000, 8192, 1.5e-3, _shape(2048, 256)),
     "original": Size(793_471, 8192, 1e-3),
 }
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The settings that decide the result, kept by a resumed run. None leaves one to the run."""
-
-    size: str = "tiny"
-    start_from: str | None = None
-    vocab_size: int | None = None
-    learning_rate: float | None = None
-    dropout: float | None = None
-    epochs: float = 1.0
-    batch_words: int = 2048
-    pretokenized: bool = False
-    seed: int = 0

@@ -1,0 +1,88 @@
+"""Write docs/reference.md from the docstrings of the public names."""
+
+import ast
+import inspect
+import re
+import textwrap
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import elmo_hf
+from elmo_hf import settings
+from elmo_hf.conversion import convert
+from elmo_hf.embedding.embedder import Embedder, Embedding
+from elmo_hf.scoring import Score, TextScore
+from elmo_hf.tagging.tagger import TaggedSentence, TaggedText, Tagger
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+MODELS = [x for x in elmo_hf.__all__ if re.match("Elmo(?!ForPreTraining)", x)]
+SECTIONS: dict[str, list[Any]] = {
+    "Transformers classes": [getattr(elmo_hf, name) for name in MODELS],
+    "Embedding": [elmo_hf.load, Embedder, Embedding, elmo_hf.download, convert, elmo_hf.set_engine],
+    "Tagging": [elmo_hf.load_tagger, Tagger, TaggedText, TaggedSentence],
+    "Training taggers": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
+    "Language models": [elmo_hf.pretrain, elmo_hf.score, TextScore, Score],
+}
+OPTIONS = {
+    "finetune": [settings.Finetuning, settings.FinetuningRun],
+    "pretrain": [settings.Pretraining, settings.PretrainingRun],
+}
+HEAD = """# Reference
+
+`python scripts/write_reference.py` makes this page from the docstrings, and the tests run its
+examples. `elmo_hf.compat` has AllenNLP's interface: see [migrating.md](migrating.md).
+"""
+
+
+def page() -> str:
+    parts = [HEAD.strip(), markdown(elmo_hf.__doc__ or "")]
+    for title, items in SECTIONS.items():
+        parts += [f"## {title}", *(part for item in items for part in describe(item))]
+    return "\n\n".join(parts) + "\n"
+
+
+def describe(item: Any) -> list[str]:
+    parts = [f"### `{item.__name__}`"]
+    if inspect.isfunction(item):
+        parts.append(f"`{call(item, item.__name__)}`")
+    parts.append(markdown(item.__doc__))
+    if groups := OPTIONS.get(item.__name__):
+        options = (x for group in groups for x in fields(group))
+        rows = (f"| `{x.name}` | `{x.default!r}` | {x.metadata['meaning']} |" for x in options)
+        parts.append("\n".join(["| Option | Default | Meaning |", "|---|---|---|", *rows]))
+    for name in own_methods(item) if inspect.isclass(item) else []:
+        member, title = vars(item)[name], f"{item.__name__}.{name}"
+        parts += [f"**`{title if isinstance(member, property) else call(member, title)}`**"]
+        parts += [markdown(member.__doc__)]
+    return parts
+
+
+def own_methods(cls: type) -> list[str]:
+    """The public ones that have a docstring in the class's own source."""
+    [tree] = ast.parse(inspect.getsource(cls)).body
+    found = (x for x in tree.body if isinstance(x, ast.FunctionDef) and ast.get_docstring(x))
+    return [x.name for x in found if not x.name.startswith("_") or x.name == "__call__"]
+
+
+def call(function: Any, name: str) -> str:
+    parameters = [x for x in inspect.signature(function).parameters.values() if x.name != "self"]
+    shown = inspect.Signature([x.replace(annotation=x.empty) for x in parameters])
+    return f"{name}{shown}".replace(repr(elmo_hf.BUNDLED_MODEL), "BUNDLED_MODEL")
+
+
+def markdown(docstring: str) -> str:
+    return "\n\n".join(map(paragraph, inspect.cleandoc(docstring).split("\n\n")))
+
+
+def paragraph(text: str) -> str:
+    title, _, body = text.partition("\n")
+    if text.startswith(">>>"):
+        return f"```pycon\n{text.replace('  # doctest: +SKIP', '')}\n```"
+    if title in ("Args:", "Attributes:"):
+        return re.sub(r"^(\S+):", r"- `\1`:", textwrap.dedent(body), flags=re.MULTILINE)
+    return f"**Returns:** {textwrap.dedent(body)}" if title == "Returns:" else text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,60 @@
+"""The code in the manual runs, and the reference is that of the docstrings."""
+
+import doctest
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+import transformers
+
+import elmo_hf
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("model_cards/*.md")])]
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+REFERENCE = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
+DOCUMENTED = [item for items in REFERENCE["SECTIONS"].values() for item in items]
+NEEDS_A_HUB = "tutorial.md"  # test_hub.py runs it
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*pin_memory")
+
+
+def code_of(page):
+    return "\n".join(SNIPPET.findall(page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if code_of(x) and x.name != NEEDS_A_HUB], ids=lambda page: page.name
+)
+def test_the_snippets_run_and_their_assertions_hold(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code_of(page), {})
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                titles = re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in titles]
+                assert anchor in anchors, (page.name, path, anchor)
+
+
+def test_the_reference_is_current_and_has_every_public_name():
+    text = REFERENCE["PAGE"].read_text("utf-8")
+    assert text == REFERENCE["page"](), "run scripts/write_reference.py"
+    assert all(f"`{name}`" in text for name in elmo_hf.__all__)
+
+
+@pytest.mark.parametrize(
+    "item", [x for x in [elmo_hf, *DOCUMENTED] if ">>>" in x.__doc__], ids=lambda x: x.__name__
+)
+def test_the_examples_in_the_docstrings_hold(item, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {name: getattr(elmo_hf, name) for name in elmo_hf.__all__}
+    names["Trainer"] = transformers.Trainer
+    test = doctest.DocTestParser().get_doctest(item.__doc__, names, item.__name__, None, 0)
+    assert not doctest.DocTestRunner().run(test).failed
