@@ -59,7 +59,8 @@ class Hub(BaseHTTPRequestHandler):
             return self.reply({"files": [file | mode for file in json.loads(body)["files"]]})
         for file in (x["value"] for x in map(json.loads, body.splitlines()) if x["key"] == "file"):
             self.repos[repo][file["path"]] = base64.b64decode(file["content"])
-        self.reply({"commitUrl": f"{address}/{repo}/commit/1", "commitOid": self.commit(repo)})
+        links = {"commitUrl": f"{address}/{repo}/commit/1", "pullRequestUrl": None}
+        self.reply({**links, "commitOid": self.commit(repo)})
 
     def commit(self, repo):
         return hashlib.sha1(repr(self.repos[repo]).encode()).hexdigest()

@@ -47,7 +47,8 @@ def test_any_form_of_labelled_data_trains_the_same_tagger(labelled, model_folder
     options = {"model": model_folder, "batch_size": 3, "epochs": 12, "dropout": 0}
     forms = {f"{tmp_path}/{n}": labelled[n] for n in (0, 2, 4)}
     first, *others = (elmo_hf.finetune(x, x, name, **options) for name, x in forms.items())
-    assert not capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert not printed.out and "shards" not in printed.err
     assert first["f1"] == 1
     assert others == [first] * 2
     assert first == json.loads((tmp_path / "0" / "finetuning.json").read_text())

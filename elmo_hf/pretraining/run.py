@@ -27,6 +27,7 @@ from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
 from ..training import checkpoints
 from ..training.optimizer import CONTINUING_RATE, create_optimizer
+from ..training.progress import without_other_bars
 from .batches import Batches
 from .corpus import Corpus, as_lines, read_sentences
 from .sizes import SIZES
@@ -94,6 +95,7 @@ def pretrain(
     return record
 
 
+@without_other_bars()
 def _train(
     lines: Iterable[str],
     validation: list[str] | None,

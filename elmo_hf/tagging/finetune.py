@@ -35,7 +35,7 @@ from ..tokenization_elmo import IGNORED_LABEL
 from ..training import checkpoints
 from ..training.layer_cache import LayerCache
 from ..training.optimizer import create_optimizer
-from ..training.progress import ProgressBar
+from ..training.progress import ProgressBar, without_other_bars
 from .labelled import LabelledFile, as_labelled
 from .spans import agreement
 from .start import default_epochs, starting_tagger
@@ -115,6 +115,7 @@ def _f1_of_a_guess(data: LabelledFile) -> float:
     return agreement(data.labels, guess)["f1"]
 
 
+@without_other_bars()
 def _train(
     train: LabelledFile,
     dev: LabelledFile,

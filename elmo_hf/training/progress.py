@@ -1,10 +1,26 @@
 """The progress bar of a training run."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from transformers.utils import logging
+
+
+@contextmanager
+def without_other_bars() -> Iterator[None]:
+    """Transformers draws one at every save, which would fill a notebook."""
+    enabled = logging.is_progress_bar_enabled()
+    if enabled:
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if enabled:
+            logging.enable_progress_bar()
 
 
 class ProgressBar(TrainerCallback):

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 WORDS_AT_ONCE = 192  # 1.5 MiB of filters at the original size
 GROUP_SIZE = 64  # words of similar length that are convolved together
+SUMS_AT_ONCE = 2**14  # words times filters in a lookup: malloc holds on to the memory of more
 
 Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
 Pool = Callable[[Any, Tensor], Tensor]
@@ -41,7 +42,7 @@ def encode_words(encoder: Any, ids: Tensor, linear: Linear, pool: Pool, spread: 
 def pool_by_products(encoder: Any, char_ids: Tensor) -> Tensor:
     """Each filter's maximum over the positions of each word: (words, filters)"""
     pooled = []
-    for group, length in _groups(char_ids):
+    for group, length in _groups(char_ids, _lengths(char_ids).tolist(), GROUP_SIZE):
         characters, maxima = encoder.characters(group), []  # (words, characters, char size)
         for convolution in encoder.convolutions:
             weight, width = convolution.weight.flatten(1), convolution.weight.shape[2]
@@ -55,12 +56,13 @@ def pool_by_lookup(encoder: Any, char_ids: Tensor) -> Tensor:
     """The same for inference. What a character adds at each offset in a window is computed once,
     and a window is then a sum of such rows."""
     distinct, rows = char_ids.unique(return_inverse=True)
-    characters, groups, maxima = encoder.characters(distinct), _groups(rows), []
+    characters, lengths, maxima = encoder.characters(distinct), _lengths(rows).tolist(), []
     for convolution in encoder.convolutions:
         count, _, width = convolution.weight.shape
         by_offset = convolution.weight.permute(2, 0, 1).flatten(0, 1)
         table, parts = F.linear(characters, by_offset).view(-1, count), []
-        for group, length in groups:
+        size = min(GROUP_SIZE, math.ceil(SUMS_AT_ONCE / count))
+        for group, length in _groups(rows, lengths, size):
             windows = width * group[:, : length + width].unfold(1, width, 1) + torch.arange(width)
             sums = F.embedding_bag(windows.flatten(0, 1), table, mode="sum")
             parts.append(sums.view(len(group), -1, count).amax(1))
@@ -68,8 +70,8 @@ def pool_by_lookup(encoder: Any, char_ids: Tensor) -> Tensor:
     return torch.cat(maxima, dim=1)
 
 
-def _groups(char_ids: Tensor) -> list[tuple[Tensor, int]]:
-    return [(group, int(_lengths(group).max())) for group in char_ids.split(GROUP_SIZE)]
+def _groups(ids: Tensor, lengths: list[int], size: int) -> list[tuple[Tensor, int]]:
+    return [(ids[i : i + size], max(lengths[i : i + size])) for i in range(0, len(ids), size)]
 
 
 def _lengths(ids: Tensor) -> Tensor:
