@@ -60,9 +60,10 @@ def load_model(
     if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
         raise NoSoftmaxError(name)
     dtype = HALVES.get(precision, torch.float32)
-    options = {"config": config, "dtype": dtype, "output_loading_info": True}
     try:
-        model, report = cls.from_pretrained(name, **options)
+        model, report = cls.from_pretrained(
+            name, config=config, dtype=dtype, output_loading_info=True
+        )
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(
             f"{name}: the weights are damaged or of another model ({error})"

@@ -13,8 +13,11 @@ from ..characters import numbered
 from ..inputs import word_mask
 from ..modeling_elmo import ElmoModel
 from ..tokenization_elmo import ElmoTokenizer
+from .cpu.buffers import buffer
 from .cpu.inference import Inference
 from .obstacles import is_customised
+
+ENCODED_WORDS = 1536  # at a time, as malloc holds on to the memory of a larger result
 
 
 @torch.inference_mode()
@@ -30,7 +33,9 @@ def read_window(
     inputs = encode(tokenizer, [[*rows]])
     mask = word_mask(model.config, inputs["char_ids"], None)
     [ids] = model.bilm.spell_sentences(inputs["char_ids"], inputs.get("vocab_ids"), mask)
-    vectors = engine.encode_words(ids)
+    vectors = buffer(len(ids), model.config.projection_size)
+    for part, block in zip(vectors.split(ENCODED_WORDS), ids.split(ENCODED_WORDS), strict=True):
+        part.copy_(engine.encode_words(block))
 
     def as_rows(batch: list[list[str]]) -> Sentences:
         lengths = [len(words) + 2 for words in batch]

@@ -33,7 +33,7 @@ def read_texts(
 
     A list is of files if it begins with a `Path`, or with the name of a file that exists.
     """
-    rows = iter([source]) if is_file_name(source) else rows_of(source, name)
+    rows: Iterator[Any] = iter([source]) if is_file_name(source) else rows_of(source, name)
     first = list(islice(rows, 1))
     rows = chain(first, rows)
     if is_file_name(source) or any(map(_names_a_file, first)):

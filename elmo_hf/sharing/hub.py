@@ -58,7 +58,7 @@ def before_pushing(model: Any, folder: Path, repo_id: str) -> None:
     form = ModelCard.load(folder / CARD) if (folder / CARD).exists() else None
     if form is None or _STOCK_CARD in form.text:
         card = make_card(model, plain_origin(model))
-        card.data.tags = list(dict.fromkeys(["elmo", *((form and form.data.tags) or [])]))
+        _keep_tags(card, form or card)
         (folder / CARD).write_bytes(_for_hub(str(card), repo_id))
 
 
@@ -84,16 +84,20 @@ def _create_card(trainer: Any, *args: Any, **kwargs: Any) -> None:
         plain_origin(model, "Trained with Transformers' Trainer."),
     )
     given = {name: x for name in ("language", "license") if (x := theirs.data.get(name))}
-    last = next((x for x in trainer.state.log_history[::-1] if "eval_loss" in x), {})
+    last: Any = next((x for x in trainer.state.log_history[::-1] if "eval_loss" in x), {})
     scores = {
         name: x for name, x in last.items() if _SCORE.fullmatch(name) and isinstance(x, float)
     }
     results = [("The evaluation set", name.removeprefix("eval_"), x) for name, x in scores.items()]
     card = make_card(model, replace(origin, **given), results)
-    card.data.tags = list(dict.fromkeys(["elmo", *(theirs.data.tags or [])]))
-    card.data.datasets = theirs.data.datasets
+    _keep_tags(card, theirs)
+    card.data["datasets"] = theirs.data.get("datasets")
     card.text += "".join(theirs.text.partition("\n## Training procedure")[1:])
     path.write_bytes(_for_hub(str(card), trainer.hub_model_id))
+
+
+def _keep_tags(card: ModelCard, replaced: ModelCard) -> None:
+    card.data["tags"] = list(dict.fromkeys([*card.data["tags"], *replaced.data.get("tags", [])]))
 
 
 def _add_stock_source(model: Any, folder: Path) -> None:

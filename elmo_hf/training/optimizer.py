@@ -43,7 +43,7 @@ def create_optimizer(
     modules = dict(model.named_modules())
     if any(isinstance(module, Softmax) for module in modules.values()):
         return MuonAdamW(model, learning_rate or CONTINUING_RATE, LANGUAGE_MODEL_DECAY)
-    rate, factors = learning_rate or Finetuning.learning_rate, {}
+    rate, factors = learning_rate or Finetuning.learning_rate, dict[Tensor, float]()
     for name, module in modules.items():
         if isinstance(module, BiLm | ScalarMix):
             factor = bilm_learning_rate / rate if isinstance(module, BiLm) else MIX_RATE_FACTOR

@@ -13,7 +13,7 @@ def advise_on_a_new_head(model: Any, report: dict[str, Any]) -> None:
     new = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     frozen = model.config.use_elmo and model.config.freeze_bilm
     if frozen and new & {"classifier.weight", "score.weight"}:
-        logger.warning_once(  # type: ignore[attr-defined]
+        logger.warning_once(
             "ELMo is frozen and this head is new: BERT's learning rate, 2e-5, will not train it.\n"
             "Give Trainer optimizers=(elmo_hf.create_optimizer(model), None), and load a tagger "
             'with head="crf".'
