@@ -18,12 +18,10 @@ class CharacterFeatures(nn.Module):
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
         rows = config.char_feature_vocab_size or config.num_characters
-        size = config.char_feature_size
+        size, filters = config.char_feature_size, config.char_feature_filters
         self.characters = nn.Embedding(rows, size)
-        self.convolutions = nn.ModuleList(
-            nn.Conv1d(size, count, width) for width, count in config.char_feature_filters
-        )
-        self.widths = [width for width, _ in config.char_feature_filters]
+        self.convolutions = nn.ModuleList(nn.Conv1d(size, n, width) for width, n in filters)
+        self.widths = [width for width, _ in filters]
 
     def forward(self, ids: Tensor) -> Tensor:
         """(batch, words, characters), 0 after each word's end -> (batch, words, filters)"""

@@ -300,6 +300,23 @@ def test_a_model_compiles_whole(kind):
         assert_close(gradients(compiled, batch), gradients(model, batch), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["encoder", "tagger"])
+@torch.no_grad()
+def test_compiling_does_not_grow_with_the_length(kind):
+    model, graphs = make(kind)[0], []
+    torch.compiler.reset()
+    compiled = torch.compile(model, backend=lambda graph, _: graphs.append(graph) or graph)
+
+    def graphs_after(*lengths):
+        for length in lengths:
+            inputs = encode([["a"] * length, ["b"]], TOKENIZER)
+            assert_close(compiled(**inputs)[0], model(**inputs)[0], atol=1e-4, rtol=1e-4)
+        return len(graphs)
+
+    assert 0 < graphs_after(30, 35) == graphs_after(40)
+    assert max(len(x.graph.nodes) for x in graphs) < 400
+
+
 @pytest.mark.filterwarnings("ignore:.*(trace|Trace)")
 @torch.no_grad()
 def test_a_trace_serves_other_sentences():

@@ -45,7 +45,7 @@ def choose(
     bilm: BiLm, state: ElmoState | None = None, dropout: float = 0.0
 ) -> Inference | Training | None:
     """The engine for one call, or None for the reference."""
-    if _wanted == "reference":
+    if _wanted == "reference" or (_wanted == "auto" and torch.compiler.is_compiling()):
         return None
     if obstacle := next(obstacles(bilm, state or ()), None):
         if _wanted == "auto":
