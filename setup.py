@@ -16,7 +16,7 @@ FLAGS = {  # each build may fail by itself, as with a compiler that is older tha
 
 kernels = [
     Extension(
-        f"elmo_hf.engines.cpu._kernels_{name}",  # a plain library, which native.py opens
+        f"elmo_hf._kernels_{name}",  # a plain library, which native.py opens with ctypes
         sources=sorted(map(str, SOURCES.glob("*.c"))),
         depends=sorted(map(str, SOURCES.glob("*.h"))),
         # OpenMP is not linked: the kernels use torch's, and so its threads. To pass a tile's sums

@@ -65,7 +65,7 @@ if TYPE_CHECKING:
     from .pretraining.run import pretrain
     from .tagging.finetune import finetune
 
-# In the root of a checkout, this folder hides the installed package, which alone has `conversion`.
+# In the root of a checkout, this folder hides the installed one, with `conversion` and the kernels.
 __path__ = extend_path(__path__, __name__)
 
 # Models and tokenizers that release 0.1.0 pickled name their classes by these modules.

@@ -201,7 +201,7 @@ def test_a_thread_with_a_number_of_its_own_changes_no_other(each_engine):
 WITHOUT_KERNELS = """
 import sys, threading, numpy, pytest, torch
 for build in "avx2", "avx2_vnni", "avx512", "avx512_vnni":
-    sys.modules[f"elmo_hf.engines.cpu._kernels_{build}"] = None
+    sys.modules[f"elmo_hf._kernels_{build}"] = None
 import elmo_hf
 
 with pytest.raises(RuntimeError, match="needs the C kernels"):

@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from elmo_hf.engines import cpu
+import elmo_hf
 from elmo_hf.engines.cpu import native
 from elmo_hf.engines.cpu.int8 import is_exact
 
@@ -151,7 +151,7 @@ def test_what_a_kernel_would_misread_is_refused(wrong):
 
 def test_a_library_that_is_absent_or_does_not_open_is_left_out(tmp_path, monkeypatch):
     (tmp_path / "_kernels_broken.so").write_text("no library")
-    monkeypatch.setattr(cpu, "__path__", [*cpu.__path__, str(tmp_path)])
+    monkeypatch.setattr(elmo_hf, "__path__", [*elmo_hf.__path__, str(tmp_path)])
     assert native.open_build("absent") is native.open_build("broken") is None
 
 

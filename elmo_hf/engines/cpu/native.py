@@ -79,7 +79,7 @@ def best_build() -> Build | None:
 
 
 def open_build(name: str) -> Build | None:
-    spec = find_spec(f"{__package__}._kernels_{name}")
+    spec = find_spec(f"elmo_hf._kernels_{name}")  # at the top, where a checkout finds it too
     try:
         return None if spec is None else Build(ctypes.CDLL(spec.origin))
     except OSError:  # it shares torch's OpenMP, which some builds of torch lack
