@@ -11,14 +11,16 @@ from elmo_hf.tagging.labelled import read_labelled
 from elmo_hf.tagging.spans import agreement
 
 sys.path.append(str(HERE.parent / "scripts"))
-from label_news import TEACHER, Teacher
+from teacher import Teacher
+
+PEER = "dslim/bert-base-NER"
 
 test = read_labelled(Path(sys.argv[1]))
 words = sum(map(len, test.words))
 for name, tagger in [
     ("bundled", elmo_hf.load_tagger()),
     ("bundled, int8", elmo_hf.load_tagger(precision="int8")),
-    (TEACHER, Teacher()),
+    (PEER, Teacher(PEER)),
 ]:
     began = time.perf_counter()
     labels = list(tagger.label(test.words))

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from environments import HERE
 
-from elmo_hf import load_tagger
-from elmo_hf.tagging.finetune import finetune
-from elmo_hf.tagging.labelled import read_labelled
+from elmo_hf import finetune, load_tagger, read_labelled
 from elmo_hf.tagging.spans import agreement
 
 SETS = {  # the files, the share of training sentences as one in so many, and the variants

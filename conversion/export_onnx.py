@@ -32,6 +32,8 @@ def export_onnx(name: str | Path, out: Path) -> None:
         raise ValueError(f"{name} classifies sentences: only encoders and taggers are exported")
     is_tagger = ElmoForTokenClassification.__name__ in saved_as
     model: Any = load_model(ElmoForTokenClassification if is_tagger else ElmoModel, name)[0]
+    if is_tagger and model.config.type_vocab_size:
+        raise ValueError(f"{name} reads token_type_ids, which the export has no input for")
     writer = _Writer(model.config)
     outputs = writer.tagger(model) if is_tagger else writer.encoder(model)
     opsets = [onnx.helper.make_opsetid("", OPSET)]

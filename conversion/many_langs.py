@@ -8,7 +8,7 @@ from torch import Tensor
 
 from elmo_hf import characters
 
-from .checkpoint import Checkpoint, Source, base_name
+from .checkpoint import Checkpoint, Source, Tensors, base_name
 from .options import Options, make_config
 from .pickles import open_pickle
 from .tables import read_table
@@ -45,12 +45,12 @@ def read(source: Source) -> Checkpoint:
         lstms.described_by(options)
     values |= stated
     if values["filters"]:
-        dictionary = _dictionary(folder / "char.dic", list(MARKS))
+        dictionary = _dictionary(folder / "char.dic", list(MARKS), encoder, CHARACTER_TABLE)
         table = encoder.take(CHARACTER_TABLE, (len(dictionary), values["char_embedding_size"]))
         tables["alphabet"], weights[CHARACTERS] = _alphabet(dictionary, table)
         values["num_characters"] = len(weights[CHARACTERS])
     if values.get("word_embedding_size", WORD_TABLE in encoder):
-        words = _dictionary(folder / "word.dic", ["<oov>"])
+        words = _dictionary(folder / "word.dic", ["<oov>"], encoder, WORD_TABLE)
         size = values.setdefault("word_embedding_size", encoder.shape(WORD_TABLE, 2)[1])
         weights[WORDS] = encoder.take(WORD_TABLE, (len(words), size))
         begin, end = (words.index(x if x in words else "<oov>") for x in ("<bos>", "<eos>"))
@@ -103,8 +103,8 @@ def _read_options(path: Path) -> dict[str, Any]:
     return values
 
 
-def _dictionary(path: Path, required: list[str]) -> list[str]:
-    """The entries, in the order of their ids."""
+def _dictionary(path: Path, required: list[str], weights: Tensors, table: str) -> list[str]:
+    """The entries, in the order of their ids: one for each row of that table."""
     entries: dict[int, str] = {}
     for number, line in enumerate(read_table(path), start=1):
         if not line.strip():
@@ -113,6 +113,11 @@ def _dictionary(path: Path, required: list[str]) -> list[str]:
         if not re.fullmatch(r"[0-9]{1,9}", id_) or int(id_) in entries:
             raise ValueError(f"{path}, line {number}: not an entry, a tab and a new id")
         entries[int(id_)] = entry.lstrip() or "\u3000"  # as that tool reads any kind of space
+    if len(entries) != (rows := weights.shape(table, 2)[0]):
+        raise ValueError(
+            f"{path} has {len(entries):,} entries, but the model was trained with {rows:,}: "
+            "it is cut short, or is another model's"
+        )
     if missing := [
         *(set(range(len(entries))) - entries.keys()),
         *(set(required) - {*entries.values()}),

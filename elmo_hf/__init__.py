@@ -43,9 +43,12 @@ from transformers import (
 
 from . import characters, heads
 from .bilm import BiLm, ElmoState
+from .classification.classifier import load_classifier
 from .configuration_elmo import ElmoConfig
 from .embedding.embedder import Embedder, Embedding, load
+from .embedding.job import embed_file
 from .engines import choose, set_engine
+from .finetuning.evaluation import evaluate
 from .loading import BUNDLED_MODEL, BUNDLED_TAGGER
 from .modeling_elmo import (
     ElmoForLanguageModeling,
@@ -56,14 +59,14 @@ from .modeling_elmo import (
 )
 from .published import download
 from .scoring import score
-from .tagging.evaluation import evaluate
+from .tagging.labelled import read_labelled
 from .tagging.tagger import Tagger, load_tagger
 from .tokenization_elmo import ElmoTokenizer
 from .training.optimizer import create_optimizer
 
 if TYPE_CHECKING:
+    from .finetuning.run import finetune
     from .pretraining.run import pretrain
-    from .tagging.finetune import finetune
 
 # In the root of a checkout, this folder hides the installed one, with `conversion` and the kernels.
 __path__ = extend_path(__path__, __name__)
@@ -91,11 +94,14 @@ __all__ = [
     "Tagger",
     "create_optimizer",
     "download",
+    "embed_file",
     "evaluate",
     "finetune",
     "load",
+    "load_classifier",
     "load_tagger",
     "pretrain",
+    "read_labelled",
     "score",
     "set_engine",
 ]
@@ -119,7 +125,7 @@ BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]
 
 def __getattr__(name: str) -> Any:
     """These two import `Trainer`, which takes seconds that other uses need not spend."""
-    if module := {"finetune": ".tagging.finetune", "pretrain": ".pretraining.run"}.get(name):
+    if module := {"finetune": ".finetuning.run", "pretrain": ".pretraining.run"}.get(name):
         return getattr(import_module(module, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

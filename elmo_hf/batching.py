@@ -3,6 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from transformers import BatchEncoding
 from .tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
+COUNTED_CHARACTERS = 20_000  # at a time, of a text that may have more words than that
 BATCH_WORDS = 5120  # in a batch, which may have as many positions of padding besides
 BATCH_SENTENCES = 192  # more make products little faster, and each step wider
 WINDOW_WORDS = 2**15  # sorted by length together
@@ -21,10 +23,29 @@ Result = TypeVar("Result")
 
 
 class SentenceTooLongError(ValueError):
-    def __init__(self, index: int, length: int) -> None:
-        self.index = index
-        self.cause = f"{length:,} words, over the limit of {MAX_SENTENCE_WORDS:,} for one sentence"
+    def __init__(self, index: int, length: int | None = None) -> None:
+        self.index, words = index, f"{length:,} words, " if length else ""
+        self.cause = f"{words}over the limit of {MAX_SENTENCE_WORDS:,} words for one sentence"
         super().__init__(f"sentence {index}: {self.cause}")
+
+
+@contextmanager
+def naming_long_sentences(name: str, unit: str = "line", first: int = 0) -> Iterator[None]:
+    """Say where a sentence past the limit is. Its number is `first` more than its index."""
+    try:
+        yield
+    except SentenceTooLongError as error:
+        raise ValueError(f"{name}, {unit} {first + error.index}: {error.cause}") from None
+
+
+def require_short(text: str, tokenizer: ElmoTokenizer, index: int) -> None:
+    """Refuse a text that is far past the limit, without the time and memory of splitting it all."""
+    if len(text) <= 2 * MAX_SENTENCE_WORDS:
+        return
+    pieces = (text[at : at + COUNTED_CHARACTERS] for at in range(0, len(text), COUNTED_CHARACTERS))
+    counts = accumulate(len(tokenizer.word_offsets(piece)) for piece in pieces)
+    if any(count > 1.1 * MAX_SENTENCE_WORDS for count in counts):  # a cut may make a word two
+        raise SentenceTooLongError(index)
 
 
 def several(sentences: Iterable[Sentence]) -> Iterable[Sentence]:
@@ -35,17 +56,20 @@ def several(sentences: Iterable[Sentence]) -> Iterable[Sentence]:
 
 def split_words(sentences: Iterable[Sentence], tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
     for index, sentence in enumerate(several(sentences)):
-        if isinstance(sentence, str):
-            words = tokenizer.tokenize(sentence)
-        else:
-            words = list(sentence) if isinstance(sentence, Iterable) else [sentence]
-            if not all(isinstance(word, str) for word in words):
-                raise TypeError(
-                    f"sentence {index} is neither text nor a list of words: {sentence!r}"
-                )
-        if len(words) > MAX_SENTENCE_WORDS:
-            raise SentenceTooLongError(index, len(words))
-        yield words
+        yield words_of(sentence, tokenizer, index)
+
+
+def words_of(sentence: Sentence, tokenizer: ElmoTokenizer, index: int) -> list[str]:
+    if isinstance(sentence, str):
+        require_short(sentence, tokenizer, index)
+        words = tokenizer.tokenize(sentence)
+    else:
+        words = list(sentence) if isinstance(sentence, Iterable) else [sentence]
+        if not all(isinstance(word, str) for word in words):
+            raise TypeError(f"sentence {index} is neither text nor a list of words: {sentence!r}")
+    if len(words) > MAX_SENTENCE_WORDS:
+        raise SentenceTooLongError(index, len(words))
+    return words
 
 
 def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = False) -> BatchEncoding:

@@ -1,6 +1,7 @@
 """What stands on the biLM: a task's own encoder and pooling, and a language model's softmax."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from .configuration_elmo import ElmoConfig
 from .inputs import required
 from .padding import blocks, close_up, distinct_rows, keep, leading, longest, reverse
 
-LOGITS_AT_ONCE = 2**22
+LOGITS_AT_ONCE, MARK_SIZE = 2**22, 32
 
 
 class CharacterFeatures(nn.Module):
@@ -65,6 +66,9 @@ class TaskEncoder(nn.Module):
         if config.word_feature_vocab_size:
             self.words = nn.Embedding(config.word_feature_vocab_size, config.word_feature_size)
             self.size += config.word_feature_size
+        if config.type_vocab_size:
+            self.marks = nn.Embedding(config.type_vocab_size, MARK_SIZE)
+            self.size += MARK_SIZE
         self.own_alphabet = bool(config.char_feature_vocab_size)
         self.dropout = nn.Dropout(config.classifier_dropout)
         self.lstms = nn.ModuleList()
@@ -72,9 +76,7 @@ class TaskEncoder(nn.Module):
             self.lstms.append(BiLstm(self.size, config.task_lstm_size))
             self.size = 2 * config.task_lstm_size
 
-    def forward(
-        self, mix: Tensor | None, char_ids: Tensor, feature_ids: Tensor | None, mask: Tensor
-    ) -> Tensor:
+    def forward(self, mix: Any, char_ids: Any, feature_ids: Any, mask: Any, marks: Any) -> Tensor:
         """h = BiLSTMs([ELMo; x]), closed up as `close_up` does it: (batch, words, size)"""
         parts = [] if mix is None else [close_up(mix, mask)]
         if self.words is not None or (self.characters is not None and self.own_alphabet):
@@ -85,10 +87,28 @@ class TaskEncoder(nn.Module):
             parts.append(self.characters(close_up(char_ids.masked_fill(char_ids == FILL, 0), mask)))
         if self.words is not None:
             parts.append(self.words(features[..., 0]))
+        if hasattr(self, "marks"):
+            parts.append(self.marks(close_up((0 * mask if marks is None else marks).long(), mask)))
         x = self.dropout(torch.cat(parts, dim=2))
         for lstm in self.lstms:
             x = self.dropout(lstm(x, mask.sum(1)))
         return x
+
+
+class AttentionPooling(nn.Module):
+    """Each word is compared with what it attends to in the other text (Chen et al. 2017)."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.compare, self.weigh = nn.Linear(4 * size, size), nn.Linear(size, 1)
+
+    def forward(self, x: Tensor, lengths: Tensor, others: Tensor) -> Tensor:
+        """(texts, words, size), and the row of each one's other text -> (texts, 2 * size)"""
+        absent, least = ~leading(lengths, x.shape[1])[:, None], -1e4  # (texts, 1, words)
+        match = (x @ x[others].mT).masked_fill(absent[others], least).softmax(2) @ x[others]
+        x = self.compare(torch.cat([x, match, x - match, x * match], dim=2)).relu()
+        weights = self.weigh(x).mT.masked_fill(absent, least).softmax(2) * ~absent
+        return torch.cat([(weights @ x)[:, 0], pool(x, lengths, "max")], dim=1)
 
 
 def pool(x: Tensor, lengths: Tensor, pooling: str) -> Tensor:

@@ -53,7 +53,7 @@ def load_model(
     """Load a folder or Hub repository. A weight that it lacks is an error, never random."""
     if precision not in PRECISIONS:
         raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
-    place, name = _device(device), resolve(name)
+    place, name = available_device(device), resolve(name)
     config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
@@ -73,6 +73,10 @@ def load_model(
         raise NoSoftmaxError(name)
     if "classifier.weight" in missing:
         raise ValueError(f"{name} is not a tagger; `elmo-hf finetune --model MODEL` trains one")
+    if "score.weight" in missing:
+        raise ValueError(
+            f"{name} is not a classifier; `elmo-hf finetune --task classification` trains one"
+        )
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
     model.to(place)
@@ -81,7 +85,7 @@ def load_model(
     return model, tokenizer
 
 
-def _device(name: str) -> torch.device:
+def available_device(name: str) -> torch.device:
     """Under torchrun, "cuda" is the process's own."""
     try:
         device = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if name == "cuda" else name)

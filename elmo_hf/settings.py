@@ -11,7 +11,11 @@ from typing import Any, NamedTuple
 
 MODEL, DEVICE, PRECISION, LAYERS = "bundled", "cpu", "fp32", "all"
 PRECISIONS = ("fp32", "int8", "fp16", "bf16")
-LAYER_CHOICES = ("all", "top", "average", "mix")
+LAYER_CHOICES = ("all", "top", "average", "sum", "concat", "mix")
+POOLING_CHOICES = ("mean", "max")
+INPUT_FORMATS = ("text", "fasta")
+TRAINING_DEVICE = "such as cpu, cuda or mps; by default cuda, if there is a GPU"
+SCHEMES = ("io",)  # the others are detected
 
 
 class Rule(NamedTuple):
@@ -41,11 +45,18 @@ def option(default: Any, rule: Rule, meaning: str) -> Any:
 class Finetuning:
     """What decides the result of `finetune`. A resumed run keeps it."""
 
-    model: str = option(MODEL, NAME, "the ELMo to build on: a folder, or a Hub or published name")
+    task: str = option(
+        "tagging",
+        one_of("tagging", "classification"),
+        "a label for each word, or one for each text or pair",
+    )
+    model: str = option(
+        MODEL, NAME, "an ELMo to build on, or a model of this task to go on from: folder or name"
+    )
     head: str = option(
         "crf",
-        one_of("crf", "linear"),
-        "crf is the paper's BiLSTM-CRF; linear is a classifier straight on ELMo",
+        one_of("crf", "attention", "linear"),
+        "crf is the paper's tagger, attention is a classifier's default, and linear has no BiLSTM",
     )
     elmo: str = option(
         "mix",
@@ -60,9 +71,15 @@ class Finetuning:
     epochs: int | None = option(
         None, WHOLE, "the most that will run; by default 10, or up to 40 for a small file"
     )
-    patience: int = option(5, WHOLE, "stop after this many epochs without a better development F1")
+    patience: int = option(
+        5, WHOLE, "stop after this many epochs without a better development score"
+    )
     batch_size: int = option(32, WHOLE, "sentences in a step")
-    learning_rate: float = option(6e-3, POSITIVE, "the head's first rate, which falls to zero")
+    learning_rate: float = option(
+        6e-3,
+        POSITIVE,
+        "the first rate, which falls to zero; for a classifier 0.002, and for a trained head 0.001",
+    )
     bilm_learning_rate: float = option(5e-5, POSITIVE, "the rate of ELMo's weights, if unfrozen")
     dropout: float = option(0.3, FRACTION, "before and after each BiLSTM")
     seed: int = option(0, SEED, "for the first weights and the order of the sentences")
@@ -73,6 +90,7 @@ class FinetuningRun:
     """How `finetune` goes about it."""
 
     resume: bool = option(False, FLAG, "continue from the last whole epoch in the output folder")
+    device: str | None = option(None, NAME, TRAINING_DEVICE)
     cache_mb: float = option(
         2048,
         Rule(float, "a number from 0", lambda x: x >= 0),
@@ -104,6 +122,7 @@ class PretrainingRun:
     """How `pretrain` goes about it."""
 
     resume: bool = option(False, FLAG, "continue from the last checkpoint in the output folder")
+    device: str | None = option(None, NAME, TRAINING_DEVICE)
     max_minutes: float | None = option(None, POSITIVE, "save and stop after this long")
     checkpoint_minutes: float = option(10, POSITIVE, "the time between checkpoints")
 

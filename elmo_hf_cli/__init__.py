@@ -4,9 +4,9 @@ It stands outside `elmo_hf`, whose import takes seconds, and imports that only i
 """
 
 import argparse
+import errno
 import io
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from . import (
+    classify,
     compare,
     convert,
     demo,
@@ -32,6 +33,7 @@ COMMANDS = {
     "embed": embed,
     "compare": compare,
     "tag": tag,
+    "classify": classify,
     "finetune": finetune,
     "evaluate": evaluate,
     "pretrain": pretrain,
@@ -41,7 +43,6 @@ COMMANDS = {
     "export": export,
     "demo": demo,
 }
-_WRITE_FAILURE = re.compile(r"I/O error|file write failed|unexpected pos")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,10 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except Exception as error:
-        # safetensors and torch report a full disk in errors of their own.
-        if not isinstance(error, OSError | ValueError) and not _WRITE_FAILURE.search(str(error)):
-            raise
+    except (OSError, ValueError) as error:
         print(f"elmo-hf: error: {_describe(error)}", file=sys.stderr)
         return 1
     return 0
@@ -103,4 +101,6 @@ def _describe(error: Exception) -> str:
 
     if isinstance(error, OSError) and error.filename:
         return printable(f"{error.filename}: {error.strerror}")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:  # the jobs name their own files
+        return f"standard output: {error.strerror}. Make room on its disk, then run it again"
     return printable(str(error), keep="\n")

@@ -1,19 +1,16 @@
 """The arguments, the input and the last steps that several commands share."""
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .options import settings
 
 
-def add_model(parser: ArgumentParser, tagger: bool = False) -> None:
+def add_model(parser: ArgumentParser, kind: str = "model", required: bool = False) -> None:
     add, usual = parser.add_argument, " (default: %(default)s)"
-    what = f"a {'tagger' if tagger else 'model'}'s folder, Hub name or published name"
-    add("--model", default=settings.MODEL, metavar="M", help=what + usual)
+    what = f"a {kind}'s folder, Hub name or published name" + usual * (not required)
+    add("--model", default=settings.MODEL, required=required, metavar="M", help=what)
     add("--device", default=settings.DEVICE, help="such as cuda, cuda:1 or mps" + usual)
     add("--precision", choices=settings.PRECISIONS, default=settings.PRECISION, help=usual)
 
@@ -35,10 +32,20 @@ def add_input(parser: ArgumentParser) -> None:
     add_encoding(parser)
 
 
+def add_text_column(parser: ArgumentParser) -> None:
+    how = "of a classifier's text; twice for a pair (default: detected)"
+    parser.add_argument("--text-column", action="append", metavar="C", help=how)
+
+
 def add_columns(parser: ArgumentParser) -> None:
-    add, how = parser.add_argument, "a number from 1, a heading or a JSON key (default: detected)"
-    add("--word-column", metavar="C", help=how)
-    add("--label-column", metavar="C", help=how)
+    add, how = parser.add_argument, "a number from 1, a heading or a JSON key"
+    add("--word-column", metavar="C", help=f"{how} (default: detected)")
+    add("--label-column", metavar="C", help="the same, or a key in CoNLL-U's last column")
+    add_text_column(parser)
+    add(
+        "--scheme", choices=settings.SCHEMES, help="io joins each run of a bare type into an entity"
+    )
+    add("--label-names", metavar="A,B,...", help="the labels that the numbers from 0 stand for")
     add("--allow-unknown-labels", action="store_true", help="such as the model cannot give")
     add_encoding(parser)
 
@@ -55,29 +62,10 @@ def push(arguments: Namespace, folder: Path) -> None:
         print(f"Pushed to {push_folder(folder, arguments.push_to_hub, arguments.private or None)}")
 
 
+def named(arguments: Namespace, names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names.split()}
+
+
 def columns(arguments: Namespace) -> dict[str, Any]:
-    names = ["word_column", "label_column", "allow_unknown_labels", "encoding"]
-    return {name: getattr(arguments, name) for name in names}
-
-
-@contextmanager
-def input_sentences(arguments: Namespace, progress: bool = True) -> Iterator[Iterator[Any]]:
-    """The lines of INPUT, under a progress bar."""
-    from tqdm import tqdm
-
-    from elmo_hf.batching import SentenceTooLongError
-    from elmo_hf.files.text import read_lines, source_name
-
-    path, total = arguments.input, None
-    # Reading a file twice gives the bar its end, and finds a bad byte before any work is done.
-    if path != "-" and Path(path).is_file():
-        total = sum(1 for _ in read_lines(path, arguments.encoding))
-    interval, source = 0.2 if sys.stderr.isatty() else 30, read_lines(path, arguments.encoding)
-    with tqdm(
-        source, total=total, unit=" lines", mininterval=interval, disable=not progress
-    ) as lines:
-        try:
-            yield (line.split() if arguments.pretokenized else line for line in lines)
-        except SentenceTooLongError as error:
-            place = f"{source_name(path)}, line {error.index + 1}"
-            raise ValueError(f"{place}: {error.cause}") from None
+    where = named(arguments, "word_column text_column label_column")
+    return where | named(arguments, "scheme label_names allow_unknown_labels encoding")

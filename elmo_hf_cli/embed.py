@@ -1,10 +1,9 @@
-"""Write the vectors of each line of a text to a file."""
+"""Write the vectors of each line of a text, or of each protein of a FASTA file."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .common import add_input, add_model, input_sentences
+from .common import add_input, add_model, named
 from .options import settings
 
 
@@ -15,16 +14,12 @@ def configure(parser: ArgumentParser) -> None:
     kinds, usual = ".hdf5, .safetensors, .npz, .jsonl", "default: %(default)s"
     add("--output", required=True, type=Path, metavar="OUT", help=kinds)
     add("--layers", choices=settings.LAYER_CHOICES, default=settings.LAYERS, help=usual)
+    add("--pooling", choices=settings.POOLING_CHOICES, help="one vector for a line or a protein")
+    add("--input-format", choices=settings.INPUT_FORMATS, help="default: detected")
 
 
 def run(arguments: Namespace) -> None:
-    from elmo_hf import load
-    from elmo_hf.embedding.job import embed_to_file
+    from elmo_hf import embed_file
 
-    if arguments.output.resolve() == Path(arguments.input).resolve():
-        raise ValueError(f"{arguments.output} is the input: choose another output")
-    if arguments.input == "-" and int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise ValueError("several processes cannot share standard input: give a file")
-    embedder = load(arguments.model, arguments.device, arguments.precision)
-    with input_sentences(arguments, progress=os.environ.get("RANK", "0") == "0") as sentences:
-        embed_to_file(embedder, sentences, arguments.output, arguments.layers)
+    options = named(arguments, "layers pooling input_format pretokenized encoding device precision")
+    embed_file(arguments.input, arguments.output, arguments.model, **options)

@@ -1,4 +1,4 @@
-"""Train a tagger on a labelled file."""
+"""Train a tagger or a classifier on a labelled file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -11,9 +11,9 @@ GROUPS = settings.Finetuning, settings.FinetuningRun
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("train", metavar="TRAIN", help="CoNLL, Universal NER, CoNLL-U, CSV or JSON lines")
-    add("--dev", required=True, metavar="DEV", help="labelled text that chooses the best epoch")
-    add("--output", required=True, type=Path, metavar="DIR", help="for the tagger and checkpoints")
+    add("train", metavar="TRAIN", help="CoNLL, CoNLL-U, CSV, TSV, or JSON with words or spans")
+    add("--dev", metavar="DEV", help="chooses the best epoch (default: a tenth of TRAIN)")
+    add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
     add_options(parser, *GROUPS)
     add_columns(parser)
     add_push(parser)
@@ -27,6 +27,7 @@ def run(arguments: Namespace) -> None:
     if weights := record["layer_weights"]:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)
         print(f"Layer weights: {listed}; gamma {record['gamma']:.3f}")
-    epoch = record["f1_by_epoch"].index(record["f1"]) + 1
-    print(f"Saved {output}: dev F1 {100 * record['f1']:.1f}, at epoch {epoch}")
+    key, name = ("f1", "F1") if "f1" in record else ("accuracy", "accuracy")
+    epoch = record[f"{key}_by_epoch"].index(record[key]) + 1
+    print(f"Saved {output}: dev {name} {100 * record[key]:.1f}, at epoch {epoch}")
     push(arguments, output)

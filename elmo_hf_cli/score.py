@@ -1,14 +1,15 @@
 """Print the perplexity of each line of a text, and of all of it."""
 
 import csv
-import json
 import math
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from .common import add_input, add_model, input_sentences
+from .common import add_input, add_model
 from .options import settings
 
 
@@ -23,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from elmo_hf import ElmoForLanguageModeling
-    from elmo_hf.files.text import printable
+    from elmo_hf.files.text import printable, to_json
     from elmo_hf.loading import load_model
     from elmo_hf.scoring import Total, score_sentences
 
@@ -31,20 +32,38 @@ def run(arguments: Namespace) -> None:
         settings.warn_of_no_effect("surprisal", "with --tsv, which always has it")
     model = arguments.model, arguments.device, arguments.precision
     loaded, total = load_model(ElmoForLanguageModeling, *model), Total()
-    with input_sentences(arguments, progress=not sys.stdout.isatty()) as sentences:
+    with _sentences(arguments) as sentences:
         results = enumerate(map(total.add, score_sentences(*loaded, sentences)))
         if arguments.tsv:
             _print_words(results)
         for line, result in results:
             row = _row(line, result, arguments.surprisal)
             if arguments.json:
-                print(json.dumps(row, ensure_ascii=False))
+                print(to_json(row))
             else:
                 print(*map(printable, _table(row)), sep="\n")
     sys.stdout.flush()
     if total.words:  # apart from the rows, which programs read
         counts = f"{total.words:,} words, of which {total.unknown:,} are unknown"
         print(f"Whole text: perplexity {total.perplexity:.1f}, over {counts}", file=sys.stderr)
+
+
+@contextmanager
+def _sentences(arguments: Namespace) -> Iterator[Iterator[Any]]:
+    """The lines of INPUT, under a progress bar."""
+    from elmo_hf.batching import naming_long_sentences
+    from elmo_hf.files.text import read_lines, source_name
+    from elmo_hf.progress import progress_bar
+
+    path, total = arguments.input, None
+    # Reading a file twice gives the bar its end, and finds a bad byte before any work is done.
+    if path != "-" and Path(path).is_file():
+        total = sum(1 for _ in read_lines(path, arguments.encoding))
+    bar = progress_bar(
+        read_lines(path, arguments.encoding), total, " lines", not sys.stdout.isatty()
+    )
+    with bar as lines, naming_long_sentences(source_name(path), first=1):
+        yield (line.split() if arguments.pretokenized else line for line in lines)
 
 
 def _print_words(results: Iterable[tuple[int, Any]]) -> None:

@@ -1,50 +1,96 @@
-"""Train the bundled tagger, and put it in the package."""
+"""Rebuild the bundled tagger by distillation, and put it in the package.
+
+Each stage leaves its result in the work folder, so a stopped run goes on where it was.
+"""
 
 import argparse
-from dataclasses import replace
+import random
+from itertools import islice
 from pathlib import Path
 
+import torch
 from bundle_model import bundle
+from teacher import Teacher, train_teacher
+from tqdm import tqdm
+from word_vectors import train_word_vectors
 
-from elmo_hf import load_tagger
-from elmo_hf.tagging.finetune import finetune
-from elmo_hf.tagging.labelled import LabelledFile, read_labelled
+from elmo_hf import ElmoTokenizer, finetune, load_tagger
+from elmo_hf.files.atomic import staged
+from elmo_hf.files.text import read_lines
+from elmo_hf.tagging.labelled import read_labelled
+from elmo_hf.tagging.spans import agreement
 
-OTHER_SETS = ["fewnerd", "docred", "crossner", "btc", "gum"]
-EWT_REPEATS = 3  # its guidelines are the ones to follow
-SETTINGS = {"epochs": 4, "batch_size": 48, "learning_rate": 4e-3, "dropout": 0.2, "lstm_size": 128}
-LOWERCASED = 12  # one sentence in so many, as people write on the web
+SENTENCES = {  # that the teacher labels, from each part of the corpus
+    "wikinews": 36_000,
+    "current-events": 8_000,
+    "oanc": 12_000,
+    "state-union": 4_000,
+    "simplewiki": 10_000,
+    "wikipedia-general": 10_000,
+    "wikipedia-recent": 10_000,
+    "wikipedia-core": 4_000,
+}
+WITHOUT_NAMES = 0.15  # the chance to keep a sentence that has no capital inside
+TWEETS = ["wnut17/train.conll", "btc/train.conll.xz"]  # labelled anew, as their guidelines differ
+ENCYCLOPEDIA_SETS = ["fewnerd", "docred", "crossner", "gum"]
+LOWER_CASE, UPPER_CASE = 6, 30  # one sentence in so many gets such a copy
+FIRST = {"epochs": 2, "batch_size": 64, "learning_rate": 4e-3, "dropout": 0.15, "lstm_size": 128}
+LAST = {"epochs": 3, "batch_size": 32, "learning_rate": 1e-3, "dropout": 0.3}
+
+Rows = list[tuple[list[str], list[str]]]
 
 
-def training_set(data: Path, news: Path) -> LabelledFile:
-    ewt = read_labelled(data / "uner-ewt" / "train.iob2")
-    files = [read_labelled(data / name / "train.conll.xz") for name in OTHER_SETS]
-    pairs = [
-        (words, labels)
-        for file in [*files, read_labelled(news), *[ewt] * EWT_REPEATS]
-        for words, labels in zip(file.words, file.labels, strict=True)
-        # The tweets' handles and hashtags are names by other guidelines than ours.
-        if not any(word[0] in "@#" and x != "O" for word, x in zip(words, labels, strict=True))
-    ]
-    words = [
-        [word.lower() for word in words] if index % LOWERCASED == 0 else words
-        for index, (words, _) in enumerate(pairs)
-    ]
-    return replace(ewt, name="mixture", words=words, labels=[labels for _, labels in pairs])
+def sentences_to_label(data: Path) -> list[list[str]]:
+    tokenizer, chance = ElmoTokenizer(), random.Random(0)
+    chosen = [words for name in TWEETS for words in read_labelled(data / "ner" / name).words]
+    for name, count in SENTENCES.items():
+        lines = list(read_lines(data / "corpus" / f"train-{name}.txt.xz"))
+        chance.shuffle(lines)
+        split = (tokenizer.tokenize(line) for line in lines)
+        kept = (x for x in split if any(map(str.istitle, x[1:])) or chance.random() < WITHOUT_NAMES)
+        chosen += islice(kept, count)
+    return chosen
+
+
+def write_model_labels(data: Path, work: Path, output: Path) -> None:
+    train, dev = (read_labelled(data / f"ner/uner-ewt/{name}.iob2") for name in ("train", "dev"))
+    if not (work / "teacher" / "model.safetensors").exists():
+        train_teacher(train, work / "teacher")
+    teacher = Teacher(work / "teacher", torch.bfloat16)
+    f1 = agreement(dev.labels, teacher.label(dev.words))["f1"]
+    print(f"The teacher's development F1 is {100 * f1:.1f}", flush=True)
+    sentences = sentences_to_label(data)
+    with staged(output) as partial, partial.open("w", encoding="utf-8") as file:
+        for words, labels in zip(tqdm(sentences), teacher.label(sentences), strict=True):
+            file.writelines(f"{word}\t{x}\n" for word, x in zip(words, labels, strict=True))
+            file.write("\n")
+
+
+def with_copies(*paths: Path) -> Rows:
+    """The files' sentences, and some again in one case, as people type."""
+    files = map(read_labelled, paths)
+    rows = [row for file in files for row in zip(file.words, file.labels, strict=True)]
+    copies = [(str.lower, rows[::LOWER_CASE]), (str.upper, rows[1::UPPER_CASE])]
+    return rows + [([*map(case, words)], labels) for case, some in copies for words, labels in some]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of labelled sets")
-    parser.add_argument("news", type=Path, help="from label_news.py")
-    parser.add_argument("vectors", help="from word_vectors.py")
-    parser.add_argument("output", type=Path, help="for the run, which resumes")
+    parser.add_argument("data", type=Path, help="the folder that holds corpus and ner")
+    parser.add_argument("work", type=Path)
     arguments = parser.parse_args()
-    train = training_set(arguments.data, arguments.news)
-    dev = read_labelled(arguments.data / "uner-ewt" / "dev.iob2")
-    settings = {**SETTINGS, "word_vectors": arguments.vectors}
-    finetune(train, dev, arguments.output, **settings, resume=True, cache_mb=8000)
-    tagger = load_tagger(arguments.output)
+    data, work = arguments.data, arguments.work
+    if not (labelled := work / "model-labelled.conll").exists():
+        write_model_labels(data, work, labelled)
+    if not (vectors := work / "vectors.txt").exists():
+        train_word_vectors(sorted(data.glob("corpus/train-*.xz")), vectors)
+
+    ewt, dev = (data / f"ner/uner-ewt/{name}.iob2" for name in ("train", "dev"))
+    others = [data / "ner" / name / "train.conll.xz" for name in ENCYCLOPEDIA_SETS]
+    first = with_copies(labelled, *others, ewt)
+    finetune(first, dev, work / "first", **FIRST, word_vectors=vectors, resume=True)
+    finetune(with_copies(ewt), dev, work / "last", **LAST, model=work / "first", resume=True)
+    tagger = load_tagger(work / "last")
     bundle(tagger.model, tagger.tokenizer, "english-ner")
 
 

@@ -3,6 +3,7 @@ import json
 import math
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import h5py
 import numpy as np
@@ -124,9 +125,22 @@ def test_compare_shows_that_only_layer_0_ignores_the_context(model_folder, cli):
 
 
 def test_compare_draws_its_table(model_folder, tmp_path, cli):
-    uses = ["$a^$ play", "play <b>"]
+    uses = ["$a^$ play \uffff \x01", "play <b> --> &"]
     cli("compare", "play", *uses, "--model", model_folder, "--plot", tmp_path / "uses.svg")
     assert "layer 2" in (tmp_path / "uses.svg").read_text(encoding="utf-8")
+    ElementTree.parse(tmp_path / "uses.svg")
+
+
+@pytest.mark.parametrize("command", [["embed", "--output=out.npz"], ["tag", "--lines"], ["score"]])
+def test_a_line_far_past_the_limit_is_refused_unsplit(command, text, cli, monkeypatch):
+    split, sizes = elmo_hf.ElmoTokenizer._split, []
+    monkeypatch.setattr(
+        elmo_hf.ElmoTokenizer, "_split", lambda self, x: sizes.append(len(x)) or split(self, x)
+    )
+    monkeypatch.chdir(text.parent)
+    text.write_text("a\n" + "a " * 4_900_000)
+    assert "text.txt, line 2: over the limit" in cli(*command, text, status=1).err
+    assert sum(sizes) < 300_000
 
 
 def test_help_does_not_wait_for_torch():

@@ -2,13 +2,14 @@ import json
 
 import pytest
 import torch
+from helpers import TAGGER_TOKENIZER, random_tagger, save
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from elmo_hf import load_tagger
 from elmo_hf.bilm import BiLm
-from elmo_hf.tagging.finetune import EpochReport
-from elmo_hf.tagging.start import default_epochs
+from elmo_hf.finetuning.callbacks import EpochReport
+from elmo_hf.finetuning.start import default_epochs
 
 ROWS = "Ada I-PER\nKing I-PER\nplays O\nin O\nRome I-LOC\n\nRome I-LOC\nlost O\n\nno O\n\n"
 
@@ -50,7 +51,7 @@ def test_a_frozen_bilm_runs_once_and_its_layers_may_wait_on_disk(finetune, tmp_p
     finetune("memory", "--epochs=2", "--head=linear")
     assert len(calls) == 1
     finetune("disk", "--epochs=2", "--head=linear", "--cache-mb=0.002")
-    monkeypatch.setattr("elmo_hf.tagging.finetune.LayerCache", lambda *_: None)
+    monkeypatch.setattr("elmo_hf.finetuning.run.LayerCache", lambda *_: None)
     finetune("uncached", "--epochs=2", "--head=linear")
     for name in ("disk", "uncached"):
         torch.testing.assert_close(weights(tmp_path / name), weights(tmp_path / "memory"))
@@ -95,3 +96,28 @@ def test_word_vectors_start_the_word_features(finetune, tmp_path):
 
 def test_a_small_file_gets_more_epochs():
     assert [default_epochs(sentences, 32) for sentences in (1, 960, 14_000)] == [40, 20, 10]
+
+
+def test_each_file_is_described_before_the_work(finetune):
+    first, second, *_ = finetune("out", "--epochs=1").err.splitlines()
+    assert first == second
+    assert "6 sentences, 16 words; words from column 1, labels from column 2; IO; LOC 4" in first
+
+
+def test_a_tagger_goes_on_from_its_head_if_the_labels_fit(finetune, tmp_path):
+    finetune("first", "--dropout=0", "--learning-rate=0.01", "--lstm-size=20", "--epochs=12")
+    again = ["--model", tmp_path / "first", "--epochs=1"]
+    assert "Going on from the head" in (printed := finetune("second", *again)).err
+    assert "dev F1 100.0" in printed.out
+    assert "--lstm-size asks for another" in finetune("third", *again, "--lstm-size=9").err
+    (tmp_path / "data.txt").write_text(ROWS.replace("LOC", "CITY"))
+    assert "starting a new head" in (printed := finetune("fourth", *again).err)
+    assert "lacks the labels B-CITY" in printed
+
+
+def test_a_bioul_tagger_goes_on_in_its_own_scheme(finetune, tmp_path):
+    names = ["O", *(f"{at}-{kind}" for kind in ("PER", "LOC") for at in "BILU")]
+    save(random_tagger(id2label=dict(enumerate(names))), tmp_path / "bioul", TAGGER_TOKENIZER)
+    finetune("out", "--model", tmp_path / "bioul", "--learning-rate=0.05", "--dropout=0")
+    labels = load_tagger(tmp_path / "out").label([["Ada", "King", "plays", "in", "Rome"]])
+    assert list(labels) == [["B-PER", "L-PER", "O", "O", "U-LOC"]]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from elmo_hf.tagging.labelled import read_labelled
+from elmo_hf import read_labelled
 
 WORDS = [["#", "Ada", "King", "Eve", "#"], ["#tag", "Rome", ","]]
 IOB2 = [["O", "B-PER", "I-PER", "B-PER", "O"], ["O", "B-LOC", "O"]]
@@ -87,6 +87,71 @@ def test_json_lines_and_bare_labels(tmp_path):
     assert read_labelled(path, label_column="pos").labels == [["N", "N", "V"]]
 
 
+@pytest.fixture
+def read(tmp_path):
+    def run(text, **options):
+        (tmp_path / "file").write_text(text, "utf-8")
+        return read_labelled(tmp_path / "file", **options)
+
+    return run
+
+
+def test_the_summary_says_what_was_understood(read):
+    summary = read("n,Token,Tag\n1,Ada,S-P\x1bR\n2,ran,o\n\n1,Eve,S-P\x1bR\n").summary()
+    assert summary.endswith(
+        "file: 2 sentences, 3 words; words from column 2 (Token), labels from column 3 (Tag); "
+        "BIOES; P\\x1bR 2; o is read as O"
+    )
+
+
+def test_the_advice_of_the_summary_works_when_followed(read):
+    bare = "Ada PER\nKing PER\nRome LOC\nfell O\n"
+    assert "--scheme io" in read(bare).summary()
+    assert read(bare, scheme="io").labels == [["B-PER", "I-PER", "B-LOC", "O"]]
+    assert "--label-names" in read("Ada 1\nran 0\n").summary()
+    assert read("Ada 1\nran 0\n", label_names="O,B-PER").labels == [["B-PER", "O"]]
+    with pytest.raises(ValueError, match="line 1: label 2, but --label-names has 2"):
+        read("Ada 2\n", label_names=["O", "B-PER"])
+    tree = "".join("1\tAda\t_\tPROPN" + "\t_" * 5 + f"\t{x}\n\n" for x in ["NE=B-PER", "_"])
+    assert "--label-column ne" in read(tree).summary()
+    assert read(tree, label_column="ne").labels == [["B-PER"], ["O"]]
+
+
+@pytest.mark.parametrize(
+    "tags", [["N-S", "V-I", "ADJ", "N-S"], ["B", "I", "N", "V"], ["O", "e-mail", "name", "O"]]
+)
+def test_plain_labels_that_look_like_a_scheme_stay_plain(tags, read):
+    assert read("".join(f"word{n}\t{x}\n" for n, x in enumerate(tags))).labels == [tags]
+
+
+def test_the_longest_span_wins_and_an_edge_cuts_a_word(read):
+    spans = [[4, 11, "LOC"], [0, 16, "ORG"], [21, 27, "LOC"]]
+    rows = [{"text": "The Elwick  Bank pro-Vellmar", "label": spans}]
+    rows += [{"text": "Rome", "label": [], "answer": "reject"}]
+    found = read("\n".join(map(json.dumps, rows)))
+    assert found.words == [["The", "Elwick", "Bank", "pro-", "Vellma", "r"]]
+    assert found.labels == [["B-ORG", "I-ORG", "I-ORG", "O", "B-LOC", "O"]]
+    assert [note[-3:] for note in found.notes] == [": 1", ": 1", ": 2"]
+
+
+def test_prodigys_own_words_and_label_studios_accepted_annotation_count(read):
+    tokens = [{"text": "x", "start": a, "end": b} for a, b in [(0, 2), (2, 3), (3, 4)]]
+    row = {"text": "北京\n好", "tokens": tokens, "spans": [{"start": 0, "end": 2, "label": "LOC"}]}
+    assert read(json.dumps(row)).words == [["北京", "好"]]
+    done = {"result": [{"value": {"start": 0, "end": 3, "labels": ["PER"]}}, {"type": "relation"}]}
+    given = [[{"was_cancelled": True, "result": []}, done], []]
+    found = read(json.dumps([{"data": {"text": "Ada"}, "annotations": x} for x in given]))
+    assert found.labels == [["B-PER"]]
+    assert "not annotated: 1" in found.summary()
+
+
+def test_an_export_on_one_line_may_be_longer_than_a_line_of_text(read, monkeypatch):
+    monkeypatch.setattr("elmo_hf.files.records.MAX_LINE_CHARACTERS", 50)
+    assert len(read(json.dumps([{"tokens": ["a"], "tags": ["O"]}] * 9)).words) == 9
+    with pytest.raises(ValueError, match="line 1: more than 50 characters"):
+        read("a" * 60 + " O")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -101,13 +166,28 @@ def test_json_lines_and_bare_labels(tmp_path):
         ),
         ('{"tokens": ["a"], "tags": [3]}', "line 1.*by name"),
         ('{"tokens": ["a"], "tags": ["O"]}\n{', "line 2: not valid JSON"),
-        ('[\n{"tokens": ["a"], "tags": ["O"]}]', "line 1: a JSON array"),
+        ('[\n{"tokens": ["a"], "tags": ["O"]},\n3]', "record 2: not a JSON object"),
+        ('[\n{"tokens": ["a"], "tags": ["O"]},\n{', "line 3: not valid JSON"),
+        ("a B-PER\nb I-PER\nc x\nd y\ne z\nf x\n", "line 3: unknown label 'x'"),
+        ("mot\tclasse\na\tB-PER\nb\tO\n", "line 1: unknown label 'classe'.*heading"),
+        ("a O\nb B-PER\nc O\nd B-PER more\n", "line 4: 3 columns"),
+        ('word,tag\n",O\na,O\n",O\n', "line 2: a quoted cell runs past its line"),
+        ('word,tag\na,O\n",O\nb,O\n', "line 3: a quoted cell does not end"),
+        ("text\ttags\nAda ran\tB-PER O\nIt is so\tO O\n", "line 3: 3 words but 2 labels"),
+        ("text,label\nWhat a fine film,good\n", "line 2: .*--task classification"),
+        ('{"text": "Ada"}', "line 1: the keys are text"),
+        ('{"text": "Ada", "label": [[0, 9, "PER"]]}', "line 1: the span 0 to 9"),
+        ('{"text": "Ada", "label": [[0, 3, 7]]}', "line 1: .*one label, by name"),
+        (
+            '{"text": "😀 Ada!", "spans": [{"start": 3, "end": 6, "text": "Ada", "label": "P"}]}',
+            "line 1: the span of 'Ada' points to 'da!'",
+        ),
         ("a,O\n,O\n", "line 2: the word or its label is missing"),
         ("word\nword\n", "line 1: one column"),
         ("\n\n", "holds no labelled words"),
     ],
 )
 def test_a_fault_is_reported_with_its_place(text, message, tmp_path):
-    (tmp_path / "file").write_text(text)
+    (tmp_path / "file").write_text(text, "utf-8")
     with pytest.raises(ValueError, match=f"file,? {message}"):
         read_labelled(tmp_path / "file")

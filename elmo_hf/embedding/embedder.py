@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from ..batching import Sentence, batches, encode, several, split_words, windows
+from ..configuration_elmo import ElmoConfig
 from ..engines.window import read_window
 from ..loading import BUNDLED_MODEL, load_model
 from ..modeling_elmo import ElmoModel
@@ -18,6 +19,13 @@ from ..settings import DEVICE, LAYER_CHOICES, LAYERS, PRECISION
 from ..tokenization_elmo import NOT_TEXT, ElmoTokenizer
 
 WAITING_BYTES = 2**26  # of results, while a stream puts them back in order
+REDUCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {  # of (layers, words, width)
+    "all": lambda stack: stack,
+    "top": lambda stack: stack[-1],
+    "average": lambda stack: stack.mean(0),
+    "sum": lambda stack: stack.sum(0),
+    "concat": lambda stack: np.concatenate(stack, axis=1),
+}
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"mean": np.mean, "max": np.max}
 
 
@@ -60,8 +68,8 @@ class Embedder:
 
         Args:
             sentences: Each is raw text, or a list of its words.
-            layers: "all" gives (layers, words, width). "top", "average" and the model's own "mix"
-                give (words, width).
+            layers: "all" gives (layers, words, width). "top", "average", "sum" and the model's own
+                "mix" give (words, width), and "concat" gives (words, layers * width).
             pooling: "mean" or "max" joins the words into one vector, which is zero if there are
                 none.
         """
@@ -71,20 +79,14 @@ class Embedder:
         self, sentences: Iterable[Sentence], layers: str = LAYERS, pooling: str | None = None
     ) -> Iterator[Embedding]:
         """`embed`, lazily: memory does not grow with the input."""
-        config = self.model.config
-        word_bytes = (
-            4 * config.hidden_size * (config.num_hidden_layers + 1 if layers == "all" else 1)
-        )
+        word_bytes = 4 * math.prod(shape_of(self.model.config, 1, layers, pooling))
         window_words = math.inf if pooling else WAITING_BYTES / word_bytes
         return self._in_order(sentences, layers, pooling, window_words)
 
     def _in_order(
         self, sentences: Iterable[Sentence], layers: str, pooling: str | None, window_words: float
     ) -> Iterator[Embedding]:
-        if layers not in LAYER_CHOICES:
-            raise ValueError(f"layers must be one of {', '.join(LAYER_CHOICES)}, not {layers!r}")
-        if pooling is not None and pooling not in POOLINGS:
-            raise ValueError(f"pooling must be None, {' or '.join(POOLINGS)}, not {pooling!r}")
+        require_known(layers, pooling)
         ahead, behind = tee(several(sentences))
         found = windows(split_words(ahead, self.tokenizer), window_words)
         results = (dict(self._embed_window(window, layers, pooling)) for window in found)
@@ -123,7 +125,7 @@ class Embedder:
         if layers == "mix":
             batch = torch.from_numpy(stack).transpose(0, 1)[None]
             return self.model.scalar_mix(batch, torch.tensor([stack.shape[1]]))[0].numpy()
-        return stack if layers == "all" else stack[-1] if layers == "top" else stack.mean(0)
+        return REDUCTIONS[layers](stack)
 
 
 def load(
@@ -141,6 +143,21 @@ def load(
     (3, 4, 256)
     """
     return Embedder(*load_model(ElmoModel, model, device, precision))
+
+
+def shape_of(config: ElmoConfig, words: int, layers: str, pooling: str | None) -> tuple[int, ...]:
+    """That of the vectors of a sentence."""
+    require_known(layers, pooling)
+    count, width = config.num_hidden_layers + 1, config.hidden_size
+    rows = (count,) * (layers == "all") + (words,) * (pooling is None)
+    return *rows, count * width if layers == "concat" else width
+
+
+def require_known(layers: str, pooling: str | None) -> None:
+    if layers not in LAYER_CHOICES:
+        raise ValueError(f"layers must be one of {', '.join(LAYER_CHOICES)}, not {layers!r}")
+    if pooling is not None and pooling not in POOLINGS:
+        raise ValueError(f"pooling must be None, {' or '.join(POOLINGS)}, not {pooling!r}")
 
 
 def _with_offsets(result: Embedding, sentence: Sentence) -> Embedding:

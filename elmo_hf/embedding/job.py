@@ -1,4 +1,4 @@
-"""Embedding a whole text: shared among processes, and resumed after an interruption.
+"""Embedding a whole file: shared among processes, and resumed after an interruption.
 
 Each window of sentences becomes a file, named by its model and words, so that a rerun finds it and
 a changed run cannot mistake it. The first process then joins them in the format that was asked for.
@@ -8,41 +8,103 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from ..batching import Sentence, split_words, windows
+from ..batching import windows
 from ..files.atomic import staged
-from .embedder import Embedder, Embedding
-from .writers import choose_writer
+from ..progress import progress_bar
+from ..settings import DEVICE, LAYERS, MODEL, PRECISION
+from .embedder import Embedder, Embedding, load, require_known, shape_of
+from .inputs import Inputs
+from .writers import choose_writer, safetensors_entries, write_hdf5, write_safetensors
 
 PART_FORMAT = 2  # a part of another layout has another name, and is computed again
+AGAIN = "run it again, which keeps the work that is done"
 
 
-def embed_to_file(
-    embedder: Embedder, sentences: Iterable[Sentence], output: Path, layers: str
+def embed_file(
+    source: str | Path,
+    output: str | Path,
+    model: str | Path = MODEL,
+    *,
+    layers: str = LAYERS,
+    pooling: str | None = None,
+    input_format: str | None = None,
+    pretokenized: bool = False,
+    encoding: str | None = None,
+    device: str = DEVICE,
+    precision: str = PRECISION,
 ) -> None:
+    """Write the vectors of each line of a text, or of each protein of a FASTA file.
+
+    Args:
+        source: A file, which may be compressed, or "-" for standard input.
+        output: Its extension is .hdf5, .safetensors, .npz or .jsonl. It has an array for each
+            line's number from 0, or each protein's id. A stopped run goes on when it is rerun.
+        model: Named as for `load`. So are `device` and `precision`.
+        layers: As for `Embedder.embed`. So is `pooling`.
+        input_format: "text" or "fasta". By default it is told from the name and the first lines.
+        pretokenized: Split text at white space alone.
+        encoding: That of the file, if it is not UTF-8.
+
+    >>> _ = open("two.fasta", "w").write(">sp|P1|A\\nMKT\\nAY\\n>P2\\nmvl")
+    >>> embed_file("two.fasta", "two.npz", layers="sum")
+    >>> import numpy
+    >>> {name: array.shape for name, array in numpy.load("two.npz").items()}
+    {'P1': (5, 256), 'P2': (3, 256)}
+    """
+    require_known(layers, pooling)
+    output, rank = Path(output), int(os.environ.get("RANK", 0))
+    if output.resolve() == Path(source).resolve():
+        raise ValueError(f"{output} is the input: choose another output")
+    if str(source) == "-" and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("several processes cannot share standard input: give a file")
     write, folder = choose_writer(output), output.with_name(f".{output.name}.parts")
+    with ExitStack() as stack:
+        partial = stack.enter_context(staged(output, AGAIN)) if rank == 0 else None
+        file = stack.enter_context(tempfile.TemporaryFile("w+", dir=partial and partial.parent))
+        inputs = Inputs(source, file, input_format, pretokenized, encoding, write is not write_hdf5)
+        embedder = load(model, device, precision)
+        if write is write_safetensors:  # whether its header will fit is known before the work
+            config, words = embedder.model.config, inputs.words(embedder.tokenizer)
+            shapes = ((key, shape_of(config, len(x), layers, pooling)) for key, x in words)
+            deque(safetensors_entries(shapes), maxlen=0)
+        sentences = (words for _, words in inputs.words(embedder.tokenizer))
+        unit = " proteins" if inputs.fasta else " lines"
+        with progress_bar(sentences, inputs.count, unit, shown=rank == 0) as counted:
+            parts = _write_parts(folder, counted, embedder, (layers, pooling))
+        if partial:
+            embeddings = (embedding for part in parts for embedding in _read_part(part))
+            write(partial, zip(inputs.keys(), embeddings, strict=True))
+    if rank == 0:  # not before the output is in place
+        shutil.rmtree(folder)
+
+
+def _write_parts(
+    folder: Path, sentences: Iterable[list[str]], embedder: Embedder, how: tuple[str, str | None]
+) -> list[Path]:
+    """This process's share. It gives the paths of them all, once they are all there."""
     rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
     if processes > 1:
         torch.distributed.init_process_group("gloo")
-    settings, parts = f"{PART_FORMAT} {_fingerprint(embedder)} {layers}", []
-    for number, window in enumerate(windows(split_words(sentences, embedder.tokenizer))):
+    settings, parts = f"{PART_FORMAT} {_fingerprint(embedder)} {how}", []
+    for number, window in enumerate(windows(sentences)):
         digest = hashlib.sha256(json.dumps([settings, window]).encode()).hexdigest()
         parts.append(folder / f"{number}-{digest[:24]}")
         if number % processes == rank and not parts[-1].exists():
-            _write_part(parts[-1], window, embedder, layers)
+            _write_part(parts[-1], len(window), embedder._embed_window(window, *how))
     if processes > 1:
         torch.distributed.barrier()
         torch.distributed.destroy_process_group()
-    if rank == 0:
-        with staged(output) as partial:
-            write(partial, (embedding for part in parts for embedding in _consume_part(part)))
-        shutil.rmtree(folder)
+    return parts
 
 
 def _fingerprint(embedder: Embedder) -> str:
@@ -54,19 +116,19 @@ def _fingerprint(embedder: Embedder) -> str:
     return f"{checksum} {kinds}{rounding} {embedder.model.config.to_json_string()}"
 
 
-def _write_part(path: Path, window: list[list[str]], embedder: Embedder, layers: str) -> None:
+def _write_part(path: Path, count: int, results: Iterable[tuple[int, Embedding]]) -> None:
     """Batch after batch, so that no result waits in memory; then where each sentence lies."""
     places = {}
     with staged(path) as partial, partial.open("wb") as file:
-        for index, result in embedder._embed_window(window, layers):
+        for index, result in results:
             places[index] = result.words, result.vectors.shape, file.tell()
             file.write(result.vectors.reshape(-1).data)
         end = file.tell()
-        file.write(json.dumps([places[index] for index in range(len(window))]).encode())
+        file.write(json.dumps([places[index] for index in range(count)]).encode())
         file.write(end.to_bytes(8, "little"))
 
 
-def _consume_part(path: Path) -> Iterator[Embedding]:
+def _read_part(path: Path) -> Iterator[Embedding]:
     with path.open("rb") as file:
         file.seek(-8, os.SEEK_END)
         file.seek(int.from_bytes(file.read(), "little"))
@@ -75,4 +137,3 @@ def _consume_part(path: Path) -> Iterator[Embedding]:
             file.seek(start)
             file.readinto(vectors.reshape(-1).data)
             yield Embedding(words, vectors)
-    path.unlink()  # so that the disk need not hold everything twice

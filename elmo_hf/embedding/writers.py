@@ -1,41 +1,42 @@
-"""Embedding files, written as a stream. In each, a sentence's key is its line number from 0."""
+"""Embedding files, written as a stream. A key is a line's number from 0, or a protein's id."""
 
 import json
+import math
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from ..files.text import to_json
 from .embedder import Embedding
 
+Key = int | str
+Keyed = Iterable[tuple[Key, Embedding]]
+
 SAFETENSORS_HEADER_BYTES = 100_000_000  # its readers refuse more
+_HEADER_START = b'{"__metadata__":{"format":"np"}'
 
 
-def write_hdf5(path: Path, embeddings: Iterable[Embedding]) -> None:
+def write_hdf5(path: Path, embeddings: Keyed) -> None:
     from ..files.hdf5 import write_datasets  # only now, when the model's buffers have made room
 
-    datasets = (
-        (str(line), embedding.vectors, {"words": json.dumps(embedding.words, ensure_ascii=False)})
-        for line, embedding in enumerate(embeddings)
-    )
-    write_datasets(path, datasets)
+    write_datasets(path, ((str(k), x.vectors, {"words": to_json(x.words)}) for k, x in embeddings))
 
 
-def write_safetensors(path: Path, embeddings: Iterable[Embedding]) -> None:
+def write_safetensors(path: Path, embeddings: Keyed) -> None:
     # The library wants every tensor at once, and the header comes first: so the data waits on disk.
     with path.open("wb") as file, tempfile.TemporaryFile(dir=path.parent) as data:
-        file.write(bytes(8) + b'{"__metadata__":{"format":"np"}')
-        for line, embedding in enumerate(embeddings):
-            offsets = [data.tell(), data.tell() + data.write(embedding.vectors.tobytes())]
-            entry = {"dtype": "F32", "shape": embedding.vectors.shape, "data_offsets": offsets}
-            file.write(f',"{line}":{json.dumps(entry, separators=(",", ":"))}'.encode())
-            if file.tell() > SAFETENSORS_HEADER_BYTES:
-                raise ValueError(
-                    f"a .safetensors file has room for {line:,} of these lines: use .hdf5"
-                )
+
+        def shapes() -> Iterator[tuple[Key, tuple[int, ...]]]:
+            for key, embedding in embeddings:
+                data.write(embedding.vectors.tobytes())
+                yield key, embedding.vectors.shape
+
+        file.write(bytes(8) + _HEADER_START)
+        file.writelines(safetensors_entries(shapes()))
         file.write(b"}".ljust(8 - file.tell() % 8))  # the data must be aligned
         header_size = file.tell() - 8
         data.seek(0)
@@ -44,21 +45,33 @@ def write_safetensors(path: Path, embeddings: Iterable[Embedding]) -> None:
         file.write(header_size.to_bytes(8, "little"))
 
 
-def write_npz(path: Path, embeddings: Iterable[Embedding]) -> None:
+def safetensors_entries(shapes: Iterable[tuple[Key, tuple[int, ...]]]) -> Iterator[bytes]:
+    """What the header says of each array, or an error when it is full."""
+    size, end = 16 + len(_HEADER_START), 0
+    for count, (key, shape) in enumerate(shapes):
+        offsets = [end, end := end + 4 * math.prod(shape)]
+        entry = {str(key): {"dtype": "F32", "shape": shape, "data_offsets": offsets}}
+        text = b"," + json.dumps(entry, separators=(",", ":"))[1:-1].encode()
+        if (size := size + len(text)) > SAFETENSORS_HEADER_BYTES:
+            raise ValueError(f"a .safetensors header has room for {count:,} of these: use .hdf5")
+        yield text
+
+
+def write_npz(path: Path, embeddings: Keyed) -> None:
     with zipfile.ZipFile(path, "w") as archive:
-        for line, embedding in enumerate(embeddings):
-            with archive.open(f"{line}.npy", "w", force_zip64=True) as member:
+        for key, embedding in embeddings:
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                 np.save(member, embedding.vectors)
 
 
-def write_jsonl(path: Path, embeddings: Iterable[Embedding]) -> None:
+def write_jsonl(path: Path, embeddings: Keyed) -> None:
     with path.open("w", encoding="utf-8") as file:
-        for line, embedding in enumerate(embeddings):
-            row = {"line": line, "words": embedding.words, "vectors": embedding.vectors.tolist()}
-            print(json.dumps(row, ensure_ascii=False), file=file)
+        for key, embedding in embeddings:
+            row = {"line" if isinstance(key, int) else "id": key, "words": embedding.words}
+            print(to_json({**row, "vectors": embedding.vectors.tolist()}), file=file)
 
 
-WRITERS: dict[str, Callable[[Path, Iterable[Embedding]], None]] = {
+WRITERS: dict[str, Callable[[Path, Keyed], None]] = {
     ".hdf5": write_hdf5,
     ".h5": write_hdf5,
     ".safetensors": write_safetensors,
@@ -67,7 +80,7 @@ WRITERS: dict[str, Callable[[Path, Iterable[Embedding]], None]] = {
 }
 
 
-def choose_writer(path: Path) -> Callable[[Path, Iterable[Embedding]], None]:
+def choose_writer(path: Path) -> Callable[[Path, Keyed], None]:
     if path.suffix.lower() not in WRITERS:
         raise ValueError(f"{path}: the extension must be one of {', '.join(WRITERS)}")
     if path.is_dir():

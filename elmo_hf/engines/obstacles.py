@@ -21,6 +21,8 @@ def obstacles(bilm: BiLm, state: Iterable[Tensor]) -> Iterator[str]:
         yield "torch.compile, torch.export or torch.jit.trace is under way"
     if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
         yield "torch.func or forward-mode differentiation is under way"
+    if getattr(bilm, "_is_replica", False):  # whose weights are not among its parameters
+        yield "the model is a replica in nn.DataParallel"
     if torch.is_autocast_enabled("cpu"):
         yield "autocast is on"
     devices = {str(getattr(mode, "device", None)) for mode in _get_current_function_mode_stack()}

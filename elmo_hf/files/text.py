@@ -1,27 +1,62 @@
-"""Lines of text from a file or standard input, however it was saved."""
+"""Lines of text from a file or standard input, however it was saved; and text safe to show."""
 
+import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+Line = tuple[int, str]  # with its number
+
 MAX_LINE_CHARACTERS = 10_000_000
 
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ\x00": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {  # by how a file begins
+    rb"\x1f\x8b": gzip.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
+}
+_NOT_TEXT = {
+    rb"PK\x03\x04.{26}(\[Content_Types|_rels|docProps|xl/|word/|mimetype)": (
+        "a spreadsheet or document in a zip container: save it as CSV or plain text"
+    ),
+    rb"PK\x03\x04|PK\x05\x06": "a zip archive: unpack it, and give the text file inside",
+    rb".{257}ustar[\x00 ]": "a tar archive: unpack it, and give the text file inside",
+    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or rar archive: unpack it, and give the text file inside",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard: unpack it with `zstd -d`",
+    rb"PAR1\x15": "a Parquet file: save it as JSON lines, or load it as a Dataset in Python",
+    rb"\xd0\xcf\x11\xe0|%PDF-": "a spreadsheet, document or PDF: save it as CSV or plain text",
+}
 _ENCODINGS = {  # UTF-32 before UTF-16: its mark begins with the other's
     (codecs.BOM_UTF8,): "utf-8-sig",
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
 }
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class LineError(ValueError):
+    """A fault at a place in a source, which `naming_lines` names."""
+
+    def __init__(self, line: int, cause: str, unit: str | None = None) -> None:
+        super().__init__(f"{line}: {cause}")
+        self.unit = unit
+
+
+@contextmanager
+def naming_lines(name: str, unit: str) -> Iterator[None]:
+    try:
+        yield
+    except LineError as error:
+        raise ValueError(f"{name}, {error.unit or unit} {error}") from None
 
 
 def source_name(path: str | Path) -> str:
@@ -29,47 +64,67 @@ def source_name(path: str | Path) -> str:
 
 
 def printable(text: str, keep: str = "") -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return _CONTROL.sub(lambda x: x[0] if x[0] in keep else f"\\x{ord(x[0]):02x}", text)
+    """Spell out control characters, which a terminal would obey and XML forbids."""
+
+    def spelled(found: re.Match[str]) -> str:
+        code = ord(found[0])
+        return found[0] if found[0] in keep else f"\\x{code:02x}" if code < 256 else f"\\u{code:x}"
+
+    return _CONTROL.sub(spelled, text)
+
+
+def to_json(value: Any) -> str:
+    """On one line and in its own script. The json module alone leaves some control characters."""
+    return _CONTROL.sub(lambda x: f"\\u{ord(x[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def read_lines(
-    path: str | Path, encoding: str | None = None, endings: bool = False
+    path: str | Path, encoding: str | None = None, endings: bool = False, longest: int = 0
 ) -> Iterator[str]:
     """Yield every line, blank ones too, without its ending unless asked. `-` is standard input.
 
-    The file may be gzip or xz. A byte order mark overrides `encoding`, by default UTF-8.
+    The file may be gzip, xz or bzip2. A byte order mark overrides `encoding`, by default UTF-8.
     """
-    name, number = source_name(path), 0
+    name, number, longest = source_name(path), 0, longest or MAX_LINE_CHARACTERS
     with ExitStack() as stack:
         stream: Any = sys.stdin.buffer
         if str(path) != "-":
             stream = stack.enter_context(Path(path).open("rb"))
         try:
             for magic, decompress in _DECOMPRESSORS.items():
-                if stream.peek(8).startswith(magic):
+                if re.match(magic, stream.peek(16)):
                     stream = stack.enter_context(decompress(stream))
-            start = stream.peek(8)
+            start = stream.peek(512)
+            for kind in (x for magic, x in _NOT_TEXT.items() if re.match(magic, start, re.DOTALL)):
+                raise ValueError(f"{name} is {kind}")
             marked = (name for marks, name in _ENCODINGS.items() if start.startswith(marks))
             encoding = next(marked, encoding or "utf-8")
             text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")
             stack.callback(text.detach)  # or it would close standard input
-            while whole := text.readline(MAX_LINE_CHARACTERS + 3):
+            while whole := text.readline(longest + 3):
                 number += 1
                 # A byte order mark may begin any line, since files get concatenated.
                 line = whole.removeprefix("\ufeff").rstrip("\r\n")
-                if problem := _problem(line, encoding):
+                if (
+                    problem := too_long(longest)
+                    if len(line) > longest
+                    else _problem(line, encoding)
+                ):
                     raise ValueError(f"{name}, line {number}: {problem}")
                 yield whole if endings else line
-        except (EOFError, UnicodeError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
+        except (EOFError, UnicodeError, OSError, lzma.LZMAError, zlib.error) as error:
+            if getattr(error, "errno", None):  # gzip and bz2 report damage without one
+                raise
             raise ValueError(
                 f"{name}, after line {number}: the file is damaged or cut short ({error})"
             ) from error
 
 
+def too_long(longest: int) -> str:
+    return f"more than {longest:,} characters; put one sentence on each line"
+
+
 def _problem(line: str, encoding: str) -> str | None:
-    if len(line) > MAX_LINE_CHARACTERS:
-        return f"more than {MAX_LINE_CHARACTERS:,} characters; put one sentence on each line"
     name = encoding.upper().removesuffix("-SIG")
     advice = "save the file as UTF-8, or name its --encoding"
     if "\0" in line:

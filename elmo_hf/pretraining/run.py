@@ -26,6 +26,7 @@ from ..settings import Pretraining, PretrainingRun, checked, warn_of_no_effect
 from ..sharing.cards import derived_from, write_card
 from ..tokenization_elmo import ElmoTokenizer
 from ..training import checkpoints
+from ..training.devices import has_fast_bf16, training_arguments, training_device
 from ..training.optimizer import CONTINUING_RATE, create_optimizer
 from ..training.progress import without_other_bars
 from .batches import Batches
@@ -84,7 +85,8 @@ def pretrain(
             f"{validation if is_file_name(validation) else 'validation'} holds no text"
         )
     lines, run = as_lines(chain(first, sentences)), PretrainingRun(**manner)
-    record = _train(lines, held_out, Path(output), settings, run)
+    with checkpoints.running_in(Path(output)):
+        record = _train(lines, held_out, Path(output), settings, run)
     before, after = record["starting_perplexity"], record["held_out_perplexity"]
     if before and not after < LEARNT * before and PartialState().is_main_process:
         warnings.warn(
@@ -104,7 +106,8 @@ def _train(
     run: PretrainingRun,
 ) -> dict[str, Any]:
     deadline = time.monotonic() + 60 * (run.max_minutes or math.inf)
-    processes = PartialState(cpu=not torch.cuda.is_available())
+    device = training_device(run.device)
+    processes = PartialState(cpu=device.type == "cpu")
     earlier = checkpoints.earlier_run(output, RECORD, run.resume)
     processes.wait_for_everyone()
     recipe = Pretraining(**{**earlier.get("recipe", {}), **settings})
@@ -114,7 +117,6 @@ def _train(
     if recipe.start_from and not checkpoint:
         load_config(recipe.start_from)  # refuse a wrong name before reading the corpus
 
-    output.mkdir(parents=True, exist_ok=True)
     corpus = Corpus(lines, output)
     training, held_out = _hold_out(corpus, validation)
     # With these alike, two runs go through the same series of batches.
@@ -148,7 +150,7 @@ def _train(
 
     def collate(items: list[list[str]]) -> Any:
         return tokenizer(
-            split(items[0]),
+            split([*chain(*items)]),
             is_split_into_words=recipe.pretokenized,
             padding=True,
             return_labels=True,
@@ -166,7 +168,7 @@ def _train(
     )
     evaluate = partial(_perplexity, model, tokenizer, split(held_out))
     supervisor = Supervisor(evaluate, deadline, 60 * run.checkpoint_minutes)
-    arguments = _training_arguments(recipe, output, len(batches) // processes.num_processes)
+    arguments = _arguments(recipe, output, device, len(batches) // processes.num_processes)
     optimizer = create_optimizer(model.to(arguments.device), arguments.learning_rate)
     record["starting_perplexity"] = earlier.get("starting_perplexity") if checkpoint else evaluate()
     processes.wait_for_everyone()
@@ -243,30 +245,25 @@ def _require_same_run(earlier: dict[str, Any], now: dict[str, Any], output: Path
         )
 
 
-def _training_arguments(recipe: Pretraining, output: Path, steps: int) -> TrainingArguments:
-    gpu = torch.cuda.is_available()
+def _arguments(
+    recipe: Pretraining, output: Path, device: torch.device, steps: int
+) -> TrainingArguments:
     rate = CONTINUING_RATE if recipe.start_from else SIZES[recipe.size].learning_rate
-    return TrainingArguments(
-        str(output),
+    return training_arguments(
+        output,
+        device,
         max_steps=steps,
         learning_rate=recipe.learning_rate or rate,
-        lr_scheduler_type="linear",
         warmup_steps=min(WARMUP_LIMIT, int(WARMUP_SHARE * steps)),
         max_grad_norm=1.0,
         seed=recipe.seed,
-        use_cpu=not gpu,
-        bf16=gpu and torch.cuda.is_bf16_supported(),
-        ddp_find_unused_parameters=False,
+        bf16=has_fast_bf16(device),
         per_device_train_batch_size=1,  # an item of `Batches` is a whole batch
         train_sampling_strategy="sequential",
-        remove_unused_columns=False,
-        dataloader_pin_memory=gpu,
         include_num_input_tokens_seen="non_padding",
         save_strategy="no",  # `Supervisor` saves by the clock
         save_total_limit=2,
         logging_steps=100,
-        disable_tqdm=True,
-        report_to="none",
     )
 
 

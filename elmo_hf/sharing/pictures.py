@@ -36,14 +36,14 @@ def plot_uses(uses: Sequence[Any], cosines: np.ndarray) -> Any:
     return figure
 
 
-def plot_training(layer_weights: Sequence[float], f1_by_epoch: Sequence[float]) -> Any:
+def plot_training(layer_weights: Sequence[float], scores: Sequence[float], measure: str) -> Any:
     figure = _figure(8, 2.8)
     weights, curve = figure.subplots(1, 2)
     bars = weights.bar([f"layer {i}" for i in range(len(layer_weights))], layer_weights)
     weights.bar_label(bars, fmt="%.2f")
     weights.set(title="Learned layer weights", ylim=(0, 1.1))
-    curve.plot(range(1, len(f1_by_epoch) + 1), 100 * np.array(f1_by_epoch), marker="o")
-    curve.set(title="Development F1", xlabel="epoch")
+    curve.plot(range(1, len(scores) + 1), 100 * np.array(scores), marker="o")
+    curve.set(title=f"Development {measure}", xlabel="epoch")
     curve.xaxis.get_major_locator().set_params(integer=True)
     return figure
 

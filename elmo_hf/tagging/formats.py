@@ -1,11 +1,10 @@
 """Showing a tagged document, which arrives as consecutive passages. Each format yields its text."""
 
-import json
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from html import escape
 
-from ..files.text import printable
+from ..files.text import printable, to_json
 from .tagger import TaggedText
 
 COLOURS = ["#ffd6d6", "#d3f2cf", "#fff0b8", "#d2e3ff", "#f3d6f7", "#c9f1f1"]  # as ANSI's 31 to 36
@@ -34,7 +33,7 @@ def pieces(passage: TaggedText) -> Iterator[tuple[str, str | None]]:
 def as_text(passages: Iterable[TaggedText], colour: bool = False) -> Iterator[str]:
     for passage in passages:
         for text, type_ in pieces(passage):
-            text = printable(text.replace("\r\n", "\n"), keep="\n\t")
+            text = _shown(text).replace("\r\n", "\n")
             if type_ is None:
                 yield text
             elif colour:
@@ -59,24 +58,25 @@ def as_jsonl(passages: Iterable[TaggedText]) -> Iterator[str]:
                     for entity in sentence.entities
                 ],
             }
-            yield json.dumps(row, ensure_ascii=False) + "\n"
+            yield to_json(row) + "\n"
         before += len(passage.text)
 
 
 def as_conll(passages: Iterable[TaggedText]) -> Iterator[str]:
     for sentence in (sentence for passage in passages for sentence in passage.sentences):
         rows = zip(sentence.words, sentence.labels, strict=True)
-        yield "".join(f"{word}\t{label}\n" for word, label in rows) + "\n"
+        yield "".join(f"{printable(word)}\t{printable(label)}\n" for word, label in rows) + "\n"
 
 
 def as_html(passages: Iterable[TaggedText]) -> Iterator[str]:
     yield _HEAD
     for text, type_ in (piece for passage in passages for piece in pieces(passage)):
+        text = escape(_shown(text))
         if type_ is None:
-            yield escape(text)
+            yield text
         else:
             style = f"background: {COLOURS[_colour(type_)]}"
-            yield f'<mark data-type="{escape(type_)}" style="{style}">{escape(text)}</mark>'
+            yield f'<mark data-type="{escape(printable(type_))}" style="{style}">{text}</mark>'
     yield "</body>\n"
 
 
@@ -87,6 +87,11 @@ FORMATS: dict[str, Callable[[Iterable[TaggedText]], Iterator[str]]] = {
     "conll": as_conll,
     "html": as_html,
 }
+
+
+def _shown(text: str) -> str:
+    """Without control characters, but for tabs and line endings."""
+    return "\r\n".join(printable(part, keep="\n\t") for part in text.split("\r\n"))
 
 
 def _colour(type_: str) -> int:

@@ -1,37 +1,55 @@
-"""Labelled sentences: from JSON lines, a file with one word a row, a list or a Dataset."""
+"""Labelled sentences. A source is read into rows, those into sentences, and labels into IOB2."""
 
-import json
-import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..batching import MAX_SENTENCE_WORDS
 from ..crf import OUTSIDE, marks_entities
-from ..files.sources import Source, rows_of
-from ..files.text import read_lines, source_name
-from ..settings import warn_of_no_effect
-from .columns import LABEL_NAMES, WORD_NAMES, Line, LineError, Row, mostly_entities, read_columns
-from .spans import find_spans, to_iob2
+from ..files.records import json_unit, numbered_lines, read_json, read_rows
+from ..files.sources import Source, is_file_name
+from ..files.text import naming_lines, printable, source_name
+from ..settings import SCHEMES, warn_of_no_effect
+from .annotations import read_records
+from .columns import read_columns
+from .rows import Reading, require_length
+from .schemes import listed_names, normalize, with_names
+from .spans import find_spans
 
-UNTYPED = "ENTITY"  # the type of entities that are marked by a bare B and I
+LONG_SENTENCE = 1000  # words, which the summary remarks on
+_LANGUAGE = re.compile(r"(?:[a-z]{2,3}(?:-[a-z]+)*|simple):")  # as WikiANN's words begin
 
 
 @dataclass(frozen=True)
 class LabelledFile:
-    """Entity labels are in IOB2, whatever scheme the file has."""
+    """Sentences with their labels, as `finetune` and `evaluate` take them.
+
+    Attributes:
+        words: A list of words for each sentence.
+        labels: A label for each of those. Entities are in IOB2, whatever scheme the file has.
+    """
 
     name: str
     words: list[list[str]]
     labels: list[list[str]]
     lines: list[list[int]]
     unit: str = "line"  # what `lines` count
+    layout: str = ""  # the columns and the scheme
+    notes: Sequence[str] = ()
+
+    def summary(self) -> str:
+        """One line that says how the file was understood."""
+        types = Counter(span.type for labels in self.labels for span in find_spans(labels))
+        counts = ", ".join(f"{name} {count:,}" for name, count in types.most_common())
+        sizes = f"{len(self.words):,} sentences, {sum(map(len, self.words)):,} words"
+        parts = [sizes, self.layout, counts or "no entities", *self.notes]
+        return printable(f"{self.name}: {'; '.join(parts)}")
 
     def label_names(self) -> list[str]:
-        """What a model needs to give these labels."""
+        # What a model needs to give these labels.
         names = {label for labels in self.labels for label in labels}
         if not marks_entities([*names]):
             return sorted(names)
@@ -55,115 +73,69 @@ def read_labelled(
     word_column: str | None = None,
     label_column: str | None = None,
     encoding: str | None = None,
+    *,
+    scheme: str | None = None,
+    label_names: Sequence[str] | None = None,
 ) -> LabelledFile:
-    """A column is named by its number from 1, its heading or its JSON key; or else is detected."""
-    name, lines = source_name(path), list(enumerate(read_lines(path, encoding), start=1))
-    start = "".join(islice((text for _, text in lines if _holds_json(text)), 3))
-    is_json = re.match(r'\s*\[?\s*{\s*"[^"]*"\s*:', start)
-    read = _read_json if is_json else read_columns
-    return _gather(read(lines, word_column, label_column), name, "line")
+    """Read a file of labelled sentences, in any layout that docs/labelled.md lists.
+
+    Args:
+        word_column: A number from 1, a heading or a JSON key. By default it is detected.
+        label_column: The same for the labels; or a key in CoNLL-U's last column, such as "name".
+        encoding: That of the file, if it is not UTF-8.
+        scheme: "io" reads bare types as entities: each run of one type is one.
+        label_names: The labels that the numbers from 0 stand for.
+
+    >>> _ = open("small.csv", "w").write("word,tag\\nAda,PER\\nKing,PER\\nleft,O")
+    >>> data = read_labelled("small.csv", scheme="io")
+    >>> data.words, data.labels
+    ([['Ada', 'King', 'left']], [['B-PER', 'I-PER', 'O']])
+    """
+    columns = [None if x is None else str(x) for x in (word_column, label_column)]
+    name, lines = source_name(path), numbered_lines(path, encoding)
+    unit = json_unit(lines)
+    with naming_lines(name, unit or "line"):
+        found = read_records(read_json(lines), *columns) if unit else read_columns(lines, *columns)
+        return _labelled(found, name, unit or "line", scheme, label_names)
 
 
-def as_labelled(
-    source: Source | LabelledFile,
-    name: str,
-    word_column: str | None = None,
-    label_column: str | None = None,
-    encoding: str | None = None,
-) -> LabelledFile:
+def as_labelled(source: Source | LabelledFile, name: str, **how: Any) -> LabelledFile:
     """From a file; or from rows, each a pair of words and labels or a record as in JSON lines."""
     if isinstance(source, LabelledFile):
         return source
-    if isinstance(source, str | os.PathLike):
-        return read_labelled(source, word_column, label_column, encoding)
-    if encoding:
+    if is_file_name(source):
+        return read_labelled(str(source), **how)
+    if how["encoding"]:
         warn_of_no_effect("encoding", f"on {name}, which is not a file")
-    return _gather(_read_rows(source, name, word_column, label_column), name, "row")
+    words, labels = how["word_column"], how["label_column"]
+    with naming_lines(name, "row"):
+        records = read_rows(source, name, partial(_as_record, words or "words", labels or "labels"))
+        found = read_records(records, words, labels)
+        return _labelled(found, name, "row", how["scheme"], how["label_names"])
 
 
-def _gather(found: Iterator[list[Row]], name: str, unit: str) -> LabelledFile:
-    try:
-        labels = _normalized_labels(sentences := list(found))
-    except LineError as error:
-        raise ValueError(f"{name}, {unit} {error}") from None
-    if not any(sentences):
-        raise ValueError(f"{name} holds no labelled words")
+def _as_record(word_key: str, label_key: str, row: Sequence[Any]) -> dict[str, Any] | None:
+    return {word_key: row[0], label_key: row[1]} if len(row) == 2 else None
+
+
+def _labelled(
+    found: Reading, name: str, unit: str, scheme: str | None, names: Sequence[str] | None
+) -> LabelledFile:
+    if scheme not in (None, *SCHEMES):
+        raise ValueError(f"scheme must be 'io' or None, which detects the others, not {scheme!r}")
+    if not any(found.sentences):
+        raise ValueError("; ".join([f"{name} holds no labelled words", *found.notes]))
+    for rows in filter(None, found.sentences):
+        require_length(rows[0].line, len(rows))
+    names = listed_names(names)
+    sentences = [[with_names(row, names) for row in rows] for rows in found.sentences]
+    labels, scheme, notes = normalize(sentences, io=scheme == "io")
     words = [[row.word for row in rows] for rows in sentences]
+    if all(_LANGUAGE.match(word) for sentence in words for word in sentence):
+        words = [[word.partition(":")[2] or word for word in sentence] for sentence in words]
+        notes.append("the language is dropped from the front of each word")
+    if (longest := max(map(len, words))) > LONG_SENTENCE:
+        notes.append(f"a sentence has {longest:,} words; a blank row would end one")
     lines = [[row.line for row in rows] for rows in sentences]
-    return LabelledFile(name, words, labels, lines, unit)
-
-
-def _normalized_labels(sentences: list[list[Row]]) -> list[list[str]]:
-    for rows in sentences:
-        if len(rows) > MAX_SENTENCE_WORDS:
-            raise LineError(rows[0].line, f"a sentence of over {MAX_SENTENCE_WORDS:,} words begins")
-    labels = [[row.label for row in rows] for rows in sentences]
-    flat = [label for sentence in labels for label in sentence]
-    if {OUTSIDE, "B"} <= set(flat) <= set("BIOESLU"):
-        return [to_iob2([x if x == OUTSIDE else f"{x}-{UNTYPED}" for x in row]) for row in labels]
-    if not mostly_entities(flat):
-        return labels
-    for row in (row for rows in sentences for row in rows if not marks_entities([row.label])):
-        raise LineError(row.line, f"unknown label {row.label!r} among labels such as O and B-PER")
-    return [to_iob2(sentence) for sentence in labels]
-
-
-def _holds_json(text: str) -> bool:
-    return bool(text.strip()) and not text.startswith(("#", "//"))
-
-
-def _read_json(
-    lines: list[Line], word_key: str | None, label_key: str | None
-) -> Iterator[list[Row]]:
-    for number, text in lines:
-        if not _holds_json(text):
-            continue
-        if text.lstrip().startswith("["):
-            raise LineError(number, "a JSON array: put one sentence's object on each line instead")
-        try:
-            record = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise LineError(number, f"not valid JSON ({getattr(error, 'msg', error)})") from None
-        if not isinstance(record, dict):
-            raise LineError(number, "not a JSON object: put one sentence's object on each line")
-        yield _read_record(number, record, word_key, label_key)
-
-
-def _read_rows(
-    source: Any, name: str, word_key: str | None, label_key: str | None
-) -> Iterator[list[Row]]:
-    features = getattr(source, "features", None) or {}  # a Dataset's, with its `ClassLabel` names
-    tables = {key: getattr(getattr(x, "feature", x), "names", None) for key, x in features.items()}
-    for number, row in enumerate(rows_of(source, name), start=1):
-        if isinstance(row, tuple | list) and len(row) == 2:
-            row = {word_key or "words": row[0], label_key or "labels": row[1]}
-        if not isinstance(row, Mapping):
-            raise LineError(number, "neither a pair of words and labels, nor a dictionary")
-        record = {key: _as_list(values, tables.get(key)) for key, values in row.items()}
-        yield _read_record(number, record, word_key, label_key)
-
-
-def _as_list(values: Any, names: list[str] | None) -> Any:
-    """A number that has no name, such as -1 for "not labelled", is left to be refused."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    if not isinstance(values, tuple | list):
-        return values
-    return [names[x] if names and x in range(len(names)) else x for x in values]
-
-
-def _read_record(line: int, record: dict, word_key: str | None, label_key: str | None) -> list[Row]:
-    words = _strings(line, record, word_key, WORD_NAMES, "--word-column")
-    labels = _strings(line, record, label_key, LABEL_NAMES, "--label-column")
-    if len(words) != len(labels):
-        raise LineError(line, f"{len(words)} words but {len(labels)} labels")
-    return [Row(line, word, label) for word, label in zip(words, labels, strict=True)]
-
-
-def _strings(line: int, record: dict, key: str | None, usual: list[str], flag: str) -> list[str]:
-    key = key or next((name for name in usual if isinstance(record.get(name), list)), None)
-    if key not in record:
-        raise LineError(line, f"the keys are {', '.join(record)}: name the right one with {flag}")
-    values = record[key]
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise LineError(line, f"{key!r} must be a list of strings; give labels by name, not number")
-    return values
+    layout = f"{found.columns}; {scheme}"
+    return LabelledFile(name, words, labels, lines, unit, layout, [*found.notes, *notes])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 Offsets = tuple[int, int]
 
 WRAPPED_LINE = 50  # characters; a shorter line was ended on purpose, as a heading or an item is
-MAX_PASSAGE = 100_000  # characters, past which any line end will do
+MAX_PASSAGE = 100_000  # characters, past which a line with a stop ends one; past twice that, any
 MAX_WORDS = 1000  # in a sentence: text without punctuation is cut here
 _STOP = re.compile(r"[.!?…।؟]|\.{2,}")
 _UNSPACED_STOPS = set("。！？")
@@ -14,14 +14,15 @@ _CLOSING = {*"\"'”’»)]}」』", "''"}
 _BLANK_LINE = re.compile(r"\n\s*\n|\r\s*\r|[\f\u2029]")
 
 
-def passages(lines: Iterable[str]) -> Iterator[str]:
-    """Join lines, given with their endings, that a sentence may run across."""
+def passages(lines: Iterable[str], wrapped: bool = False) -> Iterator[str]:
+    """Join lines, given with their endings, that a sentence may run across: any, if `wrapped`."""
     waiting: list[str] = []
     size = 0
     for line in lines:
-        goes_on = line.lstrip()[:1].islower()
-        last = len(waiting[-1].strip()) if waiting else WRAPPED_LINE
-        if not last or (last < WRAPPED_LINE and not goes_on) or size > MAX_PASSAGE:
+        goes_on = wrapped or line.lstrip()[:1].islower()
+        last = waiting[-1].strip() if waiting else "-" * WRAPPED_LINE
+        is_full = size > (MAX_PASSAGE if last.endswith((".", "!", "?")) else 2 * MAX_PASSAGE)
+        if not last or (len(last) < WRAPPED_LINE and not goes_on) or is_full:
             yield "".join(waiting)
             waiting, size = [], 0
         waiting.append(line)

@@ -28,8 +28,13 @@ def find_spans(labels: Sequence[str]) -> list[Span]:
 
 
 def to_iob2(labels: Sequence[str]) -> list[str]:
-    result = [OUTSIDE] * len(labels)
-    for start, end, type_ in find_spans(labels):
+    return as_labels(find_spans(labels), len(labels))
+
+
+def as_labels(spans: Iterable[Span], words: int) -> list[str]:
+    """In IOB2."""
+    result = [OUTSIDE] * words
+    for start, end, type_ in spans:
         result[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
     return result
 
@@ -42,12 +47,12 @@ def agreement(gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]])
         found.update(span.type for span in guess)
         right.update(span.type for span in set(truth) & set(guess))
     types = {
-        name: _scores(right[name], found[name], wanted[name]) for name in sorted(wanted + found)
+        name: scores(right[name], found[name], wanted[name]) for name in sorted(wanted + found)
     }
-    return {**_scores(right.total(), found.total(), wanted.total()), "types": types}
+    return {**scores(right.total(), found.total(), wanted.total()), "types": types}
 
 
-def _scores(right: int, found: int, wanted: int) -> dict[str, float]:
+def scores(right: int, found: int, wanted: int) -> dict[str, float]:
     return {
         "precision": right / max(found, 1),
         "recall": right / max(wanted, 1),

@@ -1,19 +1,35 @@
 """Labels for words, and entities in raw text."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice, tee
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
-from ..batching import MAX_SENTENCE_WORDS, encode, map_batches
+from ..batching import (
+    MAX_SENTENCE_WORDS,
+    SentenceTooLongError,
+    encode,
+    map_batches,
+    require_short,
+    several,
+    words_of,
+)
+from ..characters import numbered
+from ..crf import marks_entities
 from ..loading import BUNDLED_TAGGER, load_model, resolve
 from ..modeling_elmo import ElmoForTokenClassification
 from ..settings import DEVICE, MODEL, PRECISION
 from ..tokenization_elmo import ElmoTokenizer
+from .addresses import outside_addresses
+from .confidence import Lattice, continuations, lattices, probability
+from .schemes import in_scheme_of
 from .sentences import Offsets, split_sentences
-from .spans import find_spans
+from .spans import Span, as_labels, find_spans
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,7 @@ class Entity:
     type: str
     start: int  # in characters
     end: int
+    score: float = field(default=1.0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -32,7 +49,8 @@ class TaggedSentence:
         words: Its words.
         offsets: Where each word starts and ends in the whole text, in characters.
         labels: A label for each word.
-        entities: Each has its `text` and `type`, and its `start` and `end` in the whole text.
+        entities: Each has its `text` and `type`, its `start` and `end` in the whole text, and a
+            `score`: the model's probability that exactly those words are an entity of that type.
         text: The sentence as it was written.
     """
 
@@ -67,33 +85,61 @@ class Tagger:
 
     def label(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
         """Yield a label for each word of `sentences`, which are lists of words."""
-        names = self.model.config.label_names
 
-        @torch.inference_mode()
-        def label_batch(batch: list[list[str]]) -> list[list[str]]:
-            inputs = encode(self.tokenizer, batch).to(self.model.device)
-            best = self.model(**inputs, return_dict=True).logits.argmax(2).tolist()
-            return [[names[i] for i in row[: len(x)]] for x, row in zip(batch, best, strict=True)]
+        def words(index: int, sentence: list[str]) -> list[str]:
+            if isinstance(sentence, str):
+                raise TypeError(
+                    f"sentence {index} is the string {sentence!r:.40}, not a list of words: put "
+                    "one sentence's words in a list of their own, or give raw text to tag()"
+                )
+            return words_of(sentence, self.tokenizer, index)
 
-        return map_batches(label_batch, sentences)
+        checked = (words(*item) for item in enumerate(several(sentences)))
+        return map_batches(lambda batch: self._run(batch)[0], checked)
 
     def tag(self, texts: Iterable[str], split: bool = True) -> Iterator[TaggedText]:
         """Yield a `TaggedText` for each of `texts`. Unless `split`, a text is one sentence."""
         if isinstance(texts, str):
             raise TypeError("expected several texts, not one string: put it in a list")
-        ahead, behind = tee((text, self._sentences(text, split)) for text in texts)
-        labels = self.label(_words(text, words) for text, found in ahead for words in found)
+        ahead, behind = tee((x, self._sentences(x, n, split)) for n, x in enumerate(texts))
+        results = map_batches(self._weigh, (_words(x, at) for x, found in ahead for at in found))
+        names = self.model.config.label_names
+        tagged = partial(_tagged, numbered(names), continuations(names), marks_entities(names))
         for text, found in behind:
-            pairs = zip(found, islice(labels, len(found)), strict=True)
-            yield TaggedText(text, [_tagged(text, words, row) for words, row in pairs if words])
+            pairs = zip(found, islice(results, len(found)), strict=True)
+            yield TaggedText(text, [tagged(text, at, *x) for at, x in pairs if at])
 
-    def _sentences(self, text: str, split: bool) -> list[list[Offsets]]:
+    @torch.inference_mode()
+    def _run(self, batch: list[list[str]]) -> tuple[list[list[str]], Any]:
+        """The labels, and the model's whole output."""
+        names, inputs = self.model.config.label_names, encode(self.tokenizer, batch)
+        output = self.model(**inputs.to(self.model.device), return_dict=True)
+        rows = zip(batch, output.logits.argmax(2).tolist(), strict=True)
+        return [[names[i] for i in row[: len(words)]] for words, row in rows], output
+
+    @torch.inference_mode()
+    def _weigh(self, batch: list[list[str]]) -> Iterable[tuple[list[str], Any]]:
+        """Each sentence's labels and its lattice."""
+        if not any(batch):
+            return [([], None)] * len(batch)
+        (labels, output), crf, device = self._run(batch), self.model.crf, self.model.device
+        lengths = torch.tensor([len(words) for words in batch], device=device)
+        if crf is None:
+            transitions = torch.zeros([output.logits.shape[2] + 1] * 2, device=device)
+        else:
+            transitions = crf.constrained(self.model.config.constraining_labels)
+        emissions = output.get("emissions", output.logits)
+        return zip(labels, lattices(emissions, lengths, transitions), strict=True)
+
+    def _sentences(self, text: str, index: int, split: bool) -> list[list[Offsets]]:
         """At least one, so that blank texts count towards a batch too."""
+        if not isinstance(text, str):
+            raise TypeError(f"row {index}, counted from 0, is {text!r:.40} and not text")
+        if not split:
+            require_short(text, self.tokenizer, index)
         words = self.tokenizer.word_offsets(text)
         if not split and len(words) > MAX_SENTENCE_WORDS:
-            raise ValueError(
-                f"{text[:40]!r} begins a sentence of over {MAX_SENTENCE_WORDS:,} words"
-            )
+            raise SentenceTooLongError(index, len(words))
         return split_sentences(text, words) if split and words else [words]
 
 
@@ -117,8 +163,24 @@ def _words(text: str, offsets: list[Offsets]) -> list[str]:
     return [text[start:end] for start, end in offsets]
 
 
-def _tagged(text: str, offsets: list[Offsets], labels: list[str]) -> TaggedSentence:
-    places = [(x.type, offsets[x.start][0], offsets[x.end - 1][1]) for x in find_spans(labels)]
-    entities = [Entity(text[start:end], type_, start, end) for type_, start, end in places]
-    written = text[offsets[0][0] : offsets[-1][1]]
-    return TaggedSentence(_words(text, offsets), offsets, labels, entities, written)
+def _tagged(
+    ids: dict[str, int],
+    joined: np.ndarray,
+    finds_entities: bool,
+    text: str,
+    at: list[Offsets],
+    labels: list[str],
+    lattice: Lattice,
+) -> TaggedSentence:
+    spans = find_spans(labels)
+    if finds_entities and (kept := [*outside_addresses(spans, text, at)]) != spans:
+        spans, labels = kept, in_scheme_of([*ids], as_labels(kept, len(labels)))
+
+    def entity(span: Span) -> Entity:
+        start, end = at[span.start][0], at[span.end - 1][1]
+        path = [ids[label] for label in labels[span.start : span.end]]
+        score = probability(lattice, span, path, joined)
+        return Entity(text[start:end], span.type, start, end, score)
+
+    written = text[at[0][0] : at[-1][1]]
+    return TaggedSentence(_words(text, at), at, labels, [*map(entity, spans)], written)

@@ -1,6 +1,7 @@
 """What a training run keeps in its output folder: the model, its record, and checkpoints."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from accelerate import PartialState
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.utils import cached_file
 
-from ..files.atomic import require_vacant, staged
+from ..files.atomic import SCRATCH, move_files, owning, require_vacant, staged
 
 COMPLETE = "complete"  # Trainer writes a checkpoint in place; this file, written last, ends it
 
@@ -51,14 +52,30 @@ def require_same(output: Path, before: dict[str, Any], now: dict[str, Any]) -> N
 
 
 @contextmanager
+def running_in(output: Path) -> Iterator[None]:
+    """Make a run's folder and own it. One that the run leaves empty is removed again."""
+    if not (is_new := not output.exists()) and not output.is_dir():
+        require_vacant(output)
+    output.mkdir(parents=True, exist_ok=True)
+    if int(os.environ.get("RANK", 0)):  # the first process holds the lock for them all
+        yield
+        return
+    try:
+        with owning(output, "go on with --resume"):
+            yield
+    finally:
+        if is_new and not any(output.iterdir()):
+            output.rmdir()
+
+
+@contextmanager
 def saving(folder: Path, model: Any, tokenizer: Any) -> Iterator[Path]:
     """Save to a temporary folder and yield it. Its files then replace those in `folder`."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as temporary:
+    with tempfile.TemporaryDirectory(dir=folder / SCRATCH) as temporary:
         model.save_pretrained(temporary)
         tokenizer.save_pretrained(temporary)
         yield Path(temporary)
-        for file in Path(temporary).iterdir():
-            file.replace(folder / file.name)
+        move_files(Path(temporary), folder)
 
 
 def last_checkpoint(folder: Path) -> Path | None:

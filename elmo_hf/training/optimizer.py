@@ -98,5 +98,6 @@ def orthogonalize(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-20)
     gram = matrix @ matrix.T
     gram.diagonal().add_(RIDGE)  # beforehand, or `eigh` may not converge on a gradient of low rank
-    squares, vectors = torch.linalg.eigh(gram)
+    found = torch.linalg.eigh(gram if gram.is_cuda else gram.cpu())  # MPS has none
+    squares, vectors = (x.to(matrix.device) for x in found)
     return (vectors * squares.clamp(min=RIDGE).rsqrt()) @ vectors.T @ matrix

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.utils import logging
+
+from ..progress import progress_bar
 
 
 @contextmanager
@@ -29,14 +30,8 @@ class ProgressBar(TrainerCallback):
     def on_train_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
     ) -> None:
-        self.bar = tqdm(
-            total=state.max_steps,
-            initial=state.global_step,
-            unit="step",
-            smoothing=0.02,
-            mininterval=0.5 if sys.stderr.isatty() else 30,
-            disable=not state.is_world_process_zero,
-        )
+        shown, done = state.is_world_process_zero, state.global_step
+        self.bar = progress_bar(None, state.max_steps, "step", shown, initial=done, smoothing=0.02)
 
     def on_step_end(self, *_: Any, **__: Any) -> None:
         self.bar.update()

@@ -1,0 +1,90 @@
+"""A Transformer that tags entities: the bundled tagger's teacher, and its peer in the benchmark."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import (
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    DataCollatorForTokenClassification,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
+from transformers.trainer_utils import get_last_checkpoint
+
+from elmo_hf.batching import windows
+from elmo_hf.characters import numbered
+from elmo_hf.tagging.labelled import LabelledFile
+from elmo_hf.tagging.spans import to_iob2
+
+BASE, BATCH_SIZE = "FacebookAI/roberta-base", 32
+
+
+class Teacher:
+    def __init__(self, name: str | Path, dtype: torch.dtype = torch.float32) -> None:
+        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.model = AutoModelForTokenClassification.from_pretrained(name, dtype=dtype)
+
+    def label(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
+        """CoNLL's MISC, which our guidelines lack, becomes O."""
+        for window in filter(None, windows(sentences)):
+            for labels in self._label_window(window):
+                yield to_iob2(["O" if "MISC" in label else label for label in labels])
+
+    @torch.inference_mode()
+    def _label_window(self, sentences: list[list[str]]) -> list[list[str]]:
+        """Each word gets the label of its first piece."""
+        encoded = self.tokenizer(sentences, is_split_into_words=True)
+        order = sorted(range(len(sentences)), key=lambda index: len(encoded.input_ids[index]))
+        labels = [["O"] * len(words) for words in sentences]
+        for start in range(0, len(order), BATCH_SIZE):
+            indices = order[start : start + BATCH_SIZE]
+            rows = [{"input_ids": encoded.input_ids[index]} for index in indices]
+            logits = self.model(**self.tokenizer.pad(rows, return_tensors="pt")).logits
+            for index, best in zip(indices, logits.argmax(2).tolist(), strict=True):
+                for word, piece in _first_pieces(encoded, index).items():
+                    labels[index][word] = self.model.config.id2label[best[piece]]
+        return labels
+
+
+def train_teacher(train: LabelledFile, folder: Path) -> None:
+    """Fine-tune in bf16. A stopped run resumes."""
+    set_seed(0)
+    ids = numbered(train.label_names())
+    tokenizer = AutoTokenizer.from_pretrained(BASE, add_prefix_space=True)
+    model = AutoModelForTokenClassification.from_pretrained(
+        BASE, label2id=ids, id2label=dict(enumerate(ids)), attention_probs_dropout_prob=0.0
+    )
+    model.get_input_embeddings().requires_grad_(False)  # most pieces are not in the training set
+    encoded, rows = tokenizer(train.words, is_split_into_words=True), []
+    for index, (pieces, labels) in enumerate(zip(encoded.input_ids, train.labels, strict=True)):
+        rows.append({"input_ids": pieces, "labels": [-100] * len(pieces)})
+        for word, piece in _first_pieces(encoded, index).items():
+            rows[-1]["labels"][piece] = ids[labels[word]]
+    arguments = TrainingArguments(
+        str(folder),
+        num_train_epochs=3,
+        per_device_train_batch_size=BATCH_SIZE,
+        train_sampling_strategy="group_by_length",
+        learning_rate=5e-5,
+        warmup_steps=100,
+        weight_decay=0.01,
+        bf16=True,
+        use_cpu=not torch.cuda.is_available(),
+        save_strategy="epoch",
+        save_total_limit=1,
+        report_to="none",
+    )
+    collator = DataCollatorForTokenClassification(tokenizer)
+    trainer = Trainer(model, arguments, collator, rows, processing_class=tokenizer)
+    folder.mkdir(parents=True, exist_ok=True)
+    trainer.train(resume_from_checkpoint=get_last_checkpoint(str(folder)))
+    trainer.save_model()
+
+
+def _first_pieces(encoded: Any, index: int) -> dict[int, int]:
+    pieces = reversed(list(enumerate(encoded.word_ids(index))))
+    return {word: piece for piece, word in pieces if word is not None}
