@@ -59,6 +59,7 @@ from .modeling_elmo import (
 )
 from .published import download
 from .scoring import score
+from .senses.job import usages
 from .tagging.labelled import read_labelled
 from .tagging.tagger import Tagger, load_tagger
 from .tokenization_elmo import ElmoTokenizer
@@ -104,6 +105,7 @@ __all__ = [
     "read_labelled",
     "score",
     "set_engine",
+    "usages",
 ]
 
 AutoConfig.register(ElmoConfig.model_type, ElmoConfig)

@@ -26,12 +26,14 @@ from . import (
     releases,
     score,
     tag,
+    usages,
 )
 from .options import settings
 
 COMMANDS = {
     "embed": embed,
     "compare": compare,
+    "usages": usages,
     "tag": tag,
     "classify": classify,
     "finetune": finetune,

@@ -245,3 +245,13 @@ def test_a_zip_entry_that_claims_to_be_a_folder_keeps_its_numbers(tmp_path):
     content[entry + 38] |= 0x10  # its attributes, which no checksum covers
     path.write_bytes(content)
     assert open_pickle(path).take("weight", (64,)).equal(weight)
+
+
+@pytest.mark.parametrize("name", ["word.dic", "char.dic"])
+def test_a_short_dictionary_is_the_one_that_is_blamed(name, tmp_path, cli):
+    file = write_many_langs(tmp_path / "in", words=True) / name
+    file.write_text("\n".join(file.read_text("utf-8").split("\n")[:-2]), "utf-8")
+    error = cli("convert", tmp_path / "in", tmp_path / "out", status=1).err
+    assert f"{name} has" in error
+    assert "cut short" in error
+    assert ".pkl" not in error

@@ -175,10 +175,12 @@ def _text_keys(
 
 
 def _prose(records: Iterable[Record]) -> list[str]:
-    """The columns in which most values are distinct and have a space."""
+    """The columns that mostly have spaces, and are not far shorter than the longest."""
     rows = [values for _, values in records]
-    spaced = {key: {x for row in rows if " " in (x := str(row.get(key)))} for key in rows[0]}
-    return [key for key, values in spaced.items() if 3 * len(values) > len(rows)]
+    columns = {key: [str(row.get(key)) for row in rows] for key in rows[0]}
+    spaced = {key: x for key, x in columns.items() if 2 * sum(" " in y for y in x) > len(rows)}
+    sizes = {key: sum(map(len, texts)) for key, texts in spaced.items()}
+    return [key for key, size in sizes.items() if 3 * size > max(sizes.values())]
 
 
 def _unclear(record: Record, flag: str) -> LineError:

@@ -130,7 +130,7 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _warn_if_nothing_was_learnt(task: Task, score: float, dev: Any, output: Path) -> None:
-    if score <= (guess := task.score_of_a_guess(dev)):
+    if score <= (guess := task.score_of_a_guess(dev)) < 1:
         warnings.warn(
             f"the {task.noun} in {output} has learnt nothing: its development {task.measure_name} "
             f"is {100 * score:.1f}, and one label everywhere scores {100 * guess:.1f}. Check the "

@@ -48,6 +48,25 @@ def plot_training(layer_weights: Sequence[float], scores: Sequence[float], measu
     return figure
 
 
+def plot_senses(
+    word: str, points: np.ndarray, senses: np.ndarray, uses: np.ndarray, files: Sequence[str]
+) -> Any:
+    """Uses along their two main directions; and from (senses, files), each file's shares."""
+    figure = _figure(10, 4)
+    cloud, bars = figure.subplots(1, 2)
+    points, shares = np.pad(points, [(0, 0), (0, 1)]), uses / uses.sum(0).clip(min=1)
+    for sense, share in enumerate(shares):
+        cloud.scatter(*points[senses == sense, :2].T, s=8, label=f"sense {sense}")
+        bars.barh(range(len(files)), share, left=shares[:sense].sum(0))
+    cloud.set_title(printable(f"Uses of {word}"), parse_math=False)
+    cloud.set(xticks=[], yticks=[])
+    cloud.legend()
+    names = [printable(Path(name).name[:30]) for name in files]
+    bars.set_yticks(range(len(files)), names, parse_math=False)
+    bars.set(title="Share of each sense", xlim=(0, 1))
+    return figure
+
+
 def save_figure(figure: Any, path: Path) -> None:
     """In the format that the extension names."""
     with staged(path) as partial:

@@ -1,0 +1,46 @@
+"""Find a word's uses in corpora, group them into senses, and measure how they differ."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .common import add_encoding, add_model, named
+from .options import reader, settings
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("word", metavar="WORD", help="found in any case")
+    add("files", nargs="+", metavar="FILE", help="a corpus: a sentence or a paragraph a line")
+    add("--output", type=Path, metavar="DIR", help="a new folder (default: usages-WORD)")
+    add("--senses", type=reader(settings.WHOLE), metavar="N", help="default: chosen from 2 to 6")
+    add("--layers", choices=settings.LAYER_CHOICES, default="top", help="to save (default: top)")
+    add("--pretokenized", action="store_true", help="split at white space alone")
+    add_model(parser)
+    add_encoding(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from elmo_hf import usages
+    from elmo_hf.files.text import printable
+
+    output = arguments.output or Path("usages-" + re.sub(r"\W", "_", arguments.word))
+    options = named(arguments, "model senses layers pretokenized encoding device precision")
+    summary = usages(arguments.word, arguments.files, output, **options)
+
+    def counts(uses: list[int]) -> str:
+        return ", ".join(f"{n:,} in {name}" for n, name in zip(uses, summary["files"], strict=True))
+
+    lines = [f"Uses of {arguments.word}: {counts(summary['uses'])}"]
+    for number, sense in enumerate(summary["senses"]):
+        lines += ["", f"Sense {number}: {counts(sense['uses'])}"]
+        for use in sense["typical"]:
+            text, start, end = use["sentence"], use["start"], use["end"]
+            lines.append(f"  {text[:start]}[{text[start:end]}]{text[end:]}")
+    for change in summary["change"]:
+        lines += ["", f"From {' to '.join(change['files'])}:"]
+        lines.append(
+            f"  cosine distance between the mean vectors {change['distance_of_means']:.4f}"
+        )
+        lines.append(f"  mean cosine distance between pairs {change['mean_distance_of_pairs']:.4f}")
+    print(*map(printable, [*lines, "", f"Saved {output}"]), sep="\n")
