@@ -1,5 +1,6 @@
-"""Builds the optional C kernels. All else is in pyproject.toml."""
+"""Builds the optional C kernels, unless ELMO_HF_PURE is set. All else is in pyproject.toml."""
 
+import os
 import sysconfig
 from pathlib import Path
 
@@ -33,10 +34,19 @@ class BuildInTurn(build_ext):
     def build_extensions(self) -> None:
         self.parallel = False  # the libraries' object files have the same names
         super().build_extensions()
+        report(any(Path(self.get_ext_fullpath(x.name)).exists() for x in self.extensions))
 
 
+def report(built: bool) -> None:
+    engine = "cpu, with the C kernels" if built else "portable, without the C kernels"
+    print(f"elmo-hf: the engine will be {engine}; `elmo-hf env` shows the one in use")
+
+
+wanted = sysconfig.get_platform() == "linux-x86_64" and not os.environ.get("ELMO_HF_PURE")
+if not wanted:
+    report(False)
 setup(
     cmdclass={"build_ext": BuildInTurn},
-    ext_modules=kernels if sysconfig.get_platform() == "linux-x86_64" else [],
+    ext_modules=kernels if wanted else [],
     options={"bdist_wheel": {"py_limited_api": "cp310"}},
 )

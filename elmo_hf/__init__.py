@@ -48,6 +48,7 @@ from .configuration_elmo import ElmoConfig
 from .embedding.embedder import Embedder, Embedding, load
 from .embedding.job import embed_file
 from .engines import choose, set_engine
+from .environment import describe_environment
 from .finetuning.evaluation import evaluate
 from .loading import BUNDLED_MODEL, BUNDLED_TAGGER
 from .modeling_elmo import (
@@ -94,6 +95,7 @@ __all__ = [
     "Embedding",
     "Tagger",
     "create_optimizer",
+    "describe_environment",
     "download",
     "embed_file",
     "evaluate",

@@ -76,8 +76,8 @@ class TaskEncoder(nn.Module):
             self.lstms.append(BiLstm(self.size, config.task_lstm_size))
             self.size = 2 * config.task_lstm_size
 
-    def forward(self, mix: Any, char_ids: Any, feature_ids: Any, mask: Any, marks: Any) -> Tensor:
-        """h = BiLSTMs([ELMo; x]), closed up as `close_up` does it: (batch, words, size)"""
+    def forward(self, mix: Any, char_ids: Any, feature_ids: Any, mask: Any, marks: Any) -> Any:
+        """h = BiLSTMs([ELMo; x]), (batch, words, size), and [ELMo; x]; both as from `close_up`."""
         parts = [] if mix is None else [close_up(mix, mask)]
         if self.words is not None or (self.characters is not None and self.own_alphabet):
             features = close_up(required(feature_ids, "feature_ids").long(), mask)
@@ -89,10 +89,10 @@ class TaskEncoder(nn.Module):
             parts.append(self.words(features[..., 0]))
         if hasattr(self, "marks"):
             parts.append(self.marks(close_up((0 * mask if marks is None else marks).long(), mask)))
-        x = self.dropout(torch.cat(parts, dim=2))
+        x = self.dropout(words := torch.cat(parts, dim=2))
         for lstm in self.lstms:
             x = self.dropout(lstm(x, mask.sum(1)))
-        return x
+        return x, words
 
 
 class AttentionPooling(nn.Module):
@@ -100,14 +100,16 @@ class AttentionPooling(nn.Module):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.compare, self.weigh = nn.Linear(4 * size, size), nn.Linear(size, 1)
+        self.compare, self.weigh = nn.Linear(4 * size + 1, size), nn.Linear(size, 1)
 
-    def forward(self, x: Tensor, lengths: Tensor, others: Tensor) -> Tensor:
-        """(texts, words, size), and the row of each one's other text -> (texts, 2 * size)"""
-        absent, least = ~leading(lengths, x.shape[1])[:, None], -1e4  # (texts, 1, words)
-        match = (x @ x[others].mT).masked_fill(absent[others], least).softmax(2) @ x[others]
-        x = self.compare(torch.cat([x, match, x - match, x * match], dim=2)).relu()
-        weights = self.weigh(x).mT.masked_fill(absent, least).softmax(2) * ~absent
+    def forward(self, x: Tensor, words: Tensor, lengths: Tensor, others: Tensor) -> Tensor:
+        """From `TaskEncoder`'s two, and the row of each text's other one: (texts, 2 * size)"""
+        absent, words = ~leading(lengths, x.shape[1])[:, None], F.normalize(words.float(), dim=2)
+        alike = 10 * words @ words[others].mT - 5  # (texts, words, other words): needs no training
+        weights = (alike + x @ x[others].mT).masked_fill(absent[others], -1e4).softmax(2).to(x)
+        match, likeness = weights @ x[others], (weights * alike).sum(2, keepdim=True).to(x)
+        x = self.compare(torch.cat([x, match, x - match, x * match, likeness], dim=2)).relu()
+        weights = self.weigh(x).mT.masked_fill(absent, -1e4).softmax(2) * ~absent
         return torch.cat([(weights @ x)[:, 0], pool(x, lengths, "max")], dim=1)
 
 

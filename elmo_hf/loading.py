@@ -61,8 +61,8 @@ def load_model(
         raise NoSoftmaxError(name)
     dtype = HALVES.get(precision, torch.float32)
     try:
-        model, report = cls.from_pretrained(
-            name, config=config, dtype=dtype, output_loading_info=True
+        model, report = cls.from_pretrained(  # the Hub's kernels know none of our layers
+            name, config=config, dtype=dtype, use_kernels=False, output_loading_info=True
         )
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(

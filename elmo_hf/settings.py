@@ -69,7 +69,7 @@ class Finetuning:
     lstm_size: int = option(100, WHOLE, "units in each direction of the BiLSTMs; the paper has 200")
     unfreeze: bool = option(False, FLAG, "train ELMo's own weights too")
     epochs: int | None = option(
-        None, WHOLE, "the most that will run; by default 10, or up to 40 for a small file"
+        None, WHOLE, "the most that will run; 10, or 5 for a classifier; up to 40 for a small file"
     )
     patience: int = option(
         5, WHOLE, "stop after this many epochs without a better development score"
@@ -78,10 +78,10 @@ class Finetuning:
     learning_rate: float = option(
         6e-3,
         POSITIVE,
-        "the first rate, which falls to zero; for a classifier 0.002, and for a trained head 0.001",
+        "the first rate, which falls to zero; for a classifier 0.003, and for a trained head 0.001",
     )
     bilm_learning_rate: float = option(5e-5, POSITIVE, "the rate of ELMo's weights, if unfrozen")
-    dropout: float = option(0.3, FRACTION, "before and after each BiLSTM")
+    dropout: float = option(0.3, FRACTION, "before and after each BiLSTM; for a classifier 0.2")
     seed: int = option(0, SEED, "for the first weights and the order of the sentences")
 
 

@@ -19,6 +19,7 @@ from . import (
     convert,
     demo,
     embed,
+    env,
     evaluate,
     export,
     finetune,
@@ -44,6 +45,7 @@ COMMANDS = {
     "list": releases,
     "export": export,
     "demo": demo,
+    "env": env,
 }
 
 

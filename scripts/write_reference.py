@@ -10,18 +10,28 @@ from typing import Any
 
 import elmo_hf
 from elmo_hf import settings
+from elmo_hf.classification.classifier import Classification, Classifier
 from elmo_hf.conversion import convert
 from elmo_hf.embedding.embedder import Embedder, Embedding
 from elmo_hf.scoring import Score, TextScore
+from elmo_hf.tagging.labelled import LabelledFile
 from elmo_hf.tagging.tagger import TaggedSentence, TaggedText, Tagger
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODELS = [x for x in elmo_hf.__all__ if re.match("Elmo(?!ForPreTraining)", x)]
 SECTIONS: dict[str, list[Any]] = {
     "Transformers classes": [getattr(elmo_hf, name) for name in MODELS],
-    "Embedding": [elmo_hf.load, Embedder, Embedding, elmo_hf.download, convert, elmo_hf.set_engine],
+    "Embedding": [elmo_hf.load, Embedder, Embedding, elmo_hf.embed_file, elmo_hf.usages],
+    "Models and engines": [
+        elmo_hf.download,
+        convert,
+        elmo_hf.set_engine,
+        elmo_hf.describe_environment,
+    ],
     "Tagging": [elmo_hf.load_tagger, Tagger, TaggedText, TaggedSentence],
-    "Training taggers": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
+    "Classifying": [elmo_hf.load_classifier, Classifier, Classification],
+    "Labelled files": [elmo_hf.read_labelled, LabelledFile],
+    "Fine-tuning": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
     "Language models": [elmo_hf.pretrain, elmo_hf.score, TextScore, Score],
 }
 OPTIONS = {

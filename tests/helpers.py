@@ -7,7 +7,14 @@ from http.server import ThreadingHTTPServer
 import pytest
 import torch
 
-from elmo_hf import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer
+from elmo_hf import (
+    ElmoConfig,
+    ElmoForLanguageModeling,
+    ElmoForSequenceClassification,
+    ElmoForTokenClassification,
+    ElmoModel,
+    ElmoTokenizer,
+)
 from elmo_hf.engines.cpu.native import best_build
 
 SENTENCES = [
@@ -82,3 +89,25 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+MODELS = {
+    "encoder": lambda: random_model(ElmoModel, mix_layer_norm=True),
+    "language model": lambda: random_model(ElmoForLanguageModeling, num_sampled=4),
+    "tagger": lambda: random_tagger(freeze_bilm=False, type_vocab_size=2),
+    "linear tagger": lambda: random_model(ElmoForTokenClassification),
+    "classifier": lambda: random_model(ElmoForSequenceClassification, head="attention"),
+}
+
+
+def labelled_inputs(name):
+    """For one of `MODELS`."""
+    if name == "classifier":
+        inputs = encode(SENTENCES, text_pair=SENTENCES[::-1])
+        inputs["labels"] = torch.tensor([0, 1, 1, 0])
+    elif "tagger" in name:
+        inputs = encode(SENTENCES, TAGGER_TOKENIZER)
+        inputs["labels"] = torch.zeros_like(inputs["input_ids"])
+    else:
+        inputs = encode(SENTENCES, return_labels=name == "language model")
+    return inputs

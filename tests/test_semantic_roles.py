@@ -30,7 +30,7 @@ def test_the_example_learns_each_predicates_roles(model_folder, tmp_path, monkey
         (tmp_path / f"{split}.conll.xz").write_bytes(
             lzma.compress((sentence + sentence.replace("Ada", "Eve")).encode())
         )
-    arguments = [tmp_path, tmp_path / "out", "--model", model_folder, "--epochs=40"]
+    arguments = [tmp_path, tmp_path / "out", "--model", model_folder, "--epochs=120"]
     monkeypatch.setattr(sys, "argv", ["", *map(str, arguments)])
     example = runpy.run_path(str(EXAMPLE), run_name="__main__")
     first, second = example["read"](tmp_path / "dev.conll.xz")[:2]

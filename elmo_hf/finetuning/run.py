@@ -246,7 +246,7 @@ def _arguments(
     return training_arguments(
         output,
         training_device(device),
-        num_train_epochs=recipe.epochs or default_epochs(examples, recipe.batch_size),
+        num_train_epochs=recipe.epochs or default_epochs(examples, recipe.batch_size, task.epochs),
         per_device_train_batch_size=recipe.batch_size,
         per_device_eval_batch_size=2 * recipe.batch_size,
         train_sampling_strategy="group_by_length",

@@ -25,9 +25,9 @@ MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 COMMON_VECTORS = 100_000  # taken from the top of a file of word vectors, beside the training words
 
 
-def default_epochs(sentences: int, batch_size: int) -> int:
-    """Ten, or up to forty if that is what a small file needs to make enough steps."""
-    return min(max(10, math.ceil(MIN_STEPS / math.ceil(sentences / batch_size))), 40)
+def default_epochs(examples: int, batch_size: int, usual: int = 10) -> int:
+    """The usual number, or up to forty if that is what a small file needs to make enough steps."""
+    return min(max(usual, math.ceil(MIN_STEPS / math.ceil(examples / batch_size))), 40)
 
 
 def settings_of_its_head(task: Task, chosen: dict[str, Any], data: Any) -> dict[str, Any] | None:

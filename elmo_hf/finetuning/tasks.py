@@ -28,6 +28,7 @@ class Task:
     noun: str
     heads: tuple[str, ...]  # the first is the default
     defaults: dict[str, Any] = {}  # where they differ from those of `Finetuning`
+    epochs = 10  # unless the file is small
     measure: str  # which chooses the epoch
     measure_name: str
     columns: tuple[str, ...]  # the fields of its data that have an item for each example
@@ -98,7 +99,8 @@ class Tagging(Task):
 
 class Classifying(Task):
     model_class, noun, heads = ElmoForSequenceClassification, "classifier", ("attention", "linear")
-    defaults = {"head": "attention", "learning_rate": 2e-3}
+    defaults = {"head": "attention", "learning_rate": 3e-3, "dropout": 0.2}
+    epochs = 5
     measure, measure_name = "accuracy", "accuracy"
     columns, unread = ("texts", "labels", "lines"), ("word_column", "scheme")
 

@@ -13,6 +13,8 @@ from torch.nn import functional as F
 
 from .kernels import Kernels, Product
 
+BUILDS = ["avx2", "avx2_vnni", "avx512", "avx512_vnni"]
+
 
 class Matrix(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("rows", c_long), ("columns", c_long), ("stride", c_long)]
