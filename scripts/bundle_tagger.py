@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from bundle_model import bundle
-from teacher import Teacher, train_teacher
+from teacher import Rows, Teacher, train_teacher
 from tqdm import tqdm
 from word_vectors import train_word_vectors
 
@@ -37,7 +37,10 @@ LOWER_CASE, UPPER_CASE = 6, 30  # one sentence in so many gets such a copy
 FIRST = {"epochs": 2, "batch_size": 64, "learning_rate": 4e-3, "dropout": 0.15, "lstm_size": 128}
 LAST = {"epochs": 3, "batch_size": 32, "learning_rate": 1e-3, "dropout": 0.3}
 
-Rows = list[tuple[list[str], list[str]]]
+
+def is_wanted(words: list[str], chance: random.Random) -> bool:
+    """Favour the sentences that may hold a name."""
+    return any(x != x.lower() and x != "I" for x in words[1:]) or chance.random() < WITHOUT_NAMES
 
 
 def sentences_to_label(data: Path) -> list[list[str]]:
@@ -46,16 +49,23 @@ def sentences_to_label(data: Path) -> list[list[str]]:
     for name, count in SENTENCES.items():
         lines = list(read_lines(data / "corpus" / f"train-{name}.txt.xz"))
         chance.shuffle(lines)
-        split = (tokenizer.tokenize(line) for line in lines)
-        kept = (x for x in split if any(map(str.istitle, x[1:])) or chance.random() < WITHOUT_NAMES)
+        kept = (words for words in map(tokenizer.tokenize, lines) if is_wanted(words, chance))
         chosen += islice(kept, count)
     return chosen
 
 
+def teacher_rows(path: Path) -> Rows:
+    train, chance = read_labelled(path), random.Random(0)
+    rows = zip(train.words, train.labels, strict=True)
+    return [
+        (words, labels) for words, labels in rows if {*labels} != {"O"} or is_wanted(words, chance)
+    ]
+
+
 def write_model_labels(data: Path, work: Path, output: Path) -> None:
-    train, dev = (read_labelled(data / f"ner/uner-ewt/{name}.iob2") for name in ("train", "dev"))
+    dev = read_labelled(data / "ner/uner-ewt/dev.iob2")
     if not (work / "teacher" / "model.safetensors").exists():
-        train_teacher(train, work / "teacher")
+        train_teacher(teacher_rows(data / "ner/uner-ewt/train.iob2"), work / "teacher")
     teacher = Teacher(work / "teacher", torch.bfloat16)
     f1 = agreement(dev.labels, teacher.label(dev.words))["f1"]
     print(f"The teacher's development F1 is {100 * f1:.1f}", flush=True)

@@ -17,10 +17,11 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from elmo_hf.batching import windows
 from elmo_hf.characters import numbered
-from elmo_hf.tagging.labelled import LabelledFile
 from elmo_hf.tagging.spans import to_iob2
 
-BASE, BATCH_SIZE = "FacebookAI/roberta-base", 32
+BASE, BATCH_SIZE, FROZEN_LAYERS = "FacebookAI/roberta-base", 32, 4
+
+Rows = list[tuple[list[str], list[str]]]
 
 
 class Teacher:
@@ -50,17 +51,18 @@ class Teacher:
         return labels
 
 
-def train_teacher(train: LabelledFile, folder: Path) -> None:
-    """Fine-tune in bf16. A stopped run resumes."""
+def train_teacher(train: Rows, folder: Path) -> None:
+    """A stopped run resumes."""
     set_seed(0)
-    ids = numbered(train.label_names())
+    ids = numbered(sorted({label for _, labels in train for label in labels}))
     tokenizer = AutoTokenizer.from_pretrained(BASE, add_prefix_space=True)
     model = AutoModelForTokenClassification.from_pretrained(
         BASE, label2id=ids, id2label=dict(enumerate(ids)), attention_probs_dropout_prob=0.0
     )
-    model.get_input_embeddings().requires_grad_(False)  # most pieces are not in the training set
-    encoded, rows = tokenizer(train.words, is_split_into_words=True), []
-    for index, (pieces, labels) in enumerate(zip(encoded.input_ids, train.labels, strict=True)):
+    for lower in model.roberta.embeddings, model.roberta.encoder.layer[:FROZEN_LAYERS]:
+        lower.requires_grad_(False)  # which saves their backward pass
+    encoded, rows = tokenizer([words for words, _ in train], is_split_into_words=True), []
+    for index, (pieces, (_, labels)) in enumerate(zip(encoded.input_ids, train, strict=True)):
         rows.append({"input_ids": pieces, "labels": [-100] * len(pieces)})
         for word, piece in _first_pieces(encoded, index).items():
             rows[-1]["labels"][piece] = ids[labels[word]]
@@ -69,11 +71,10 @@ def train_teacher(train: LabelledFile, folder: Path) -> None:
         num_train_epochs=3,
         per_device_train_batch_size=BATCH_SIZE,
         train_sampling_strategy="group_by_length",
-        learning_rate=5e-5,
-        warmup_steps=100,
+        learning_rate=8e-5,
+        warmup_steps=60,
         weight_decay=0.01,
-        bf16=True,
-        use_cpu=not torch.cuda.is_available(),
+        logging_steps=50,
         save_strategy="epoch",
         save_total_limit=1,
         report_to="none",

@@ -84,5 +84,5 @@ def load_classifier(
 def encode_parts(tokenizer: ElmoTokenizer, batch: list[Parts]) -> BatchEncoding:
     """Sentences or pairs as tensors, padded on the right."""
     seconds = [[*parts, []][1] for parts in batch] if max(map(len, batch)) > 1 else None
-    options = {"padding": True, "padding_side": "right", "return_tensors": "pt"}
+    options: dict[str, Any] = {"padding": True, "padding_side": "right", "return_tensors": "pt"}
     return tokenizer([parts[0] for parts in batch], seconds, is_split_into_words=True, **options)

@@ -1,6 +1,6 @@
 """Labels for words, and entities in raw text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, tee
@@ -86,7 +86,7 @@ class Tagger:
     def label(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
         """Yield a label for each word of `sentences`, which are lists of words."""
 
-        def words(index: int, sentence: list[str]) -> list[str]:
+        def words(index: int, sentence: Sequence[str]) -> list[str]:
             if isinstance(sentence, str):
                 raise TypeError(
                     f"sentence {index} is the string {sentence!r:.40}, not a list of words: put "

@@ -21,7 +21,7 @@ class OneDeviceArguments(TrainingArguments):
 
     @property
     def device(self) -> torch.device:
-        return self._setup_devices and self.distributed_state.device  # type: ignore[union-attr]
+        return self._setup_devices and self.distributed_state.device
 
 
 def training_device(name: str | None) -> torch.device:
