@@ -8,7 +8,6 @@ import random
 from itertools import islice
 from pathlib import Path
 
-import torch
 from bundle_model import bundle
 from teacher import Rows, Teacher, train_teacher
 from tqdm import tqdm
@@ -30,6 +29,7 @@ SENTENCES = {  # that the teacher labels, from each part of the corpus
     "wikipedia-recent": 10_000,
     "wikipedia-core": 4_000,
 }
+LEAST_TEACHER_F1 = 0.838  # 3 above a tagger that is trained without this teacher
 WITHOUT_NAMES = 0.15  # the chance to keep a sentence that has no capital inside
 TWEETS = ["wnut17/train.conll", "btc/train.conll.xz"]  # labelled anew, as their guidelines differ
 ENCYCLOPEDIA_SETS = ["fewnerd", "docred", "crossner", "gum"]
@@ -66,9 +66,11 @@ def write_model_labels(data: Path, work: Path, output: Path) -> None:
     dev = read_labelled(data / "ner/uner-ewt/dev.iob2")
     if not (work / "teacher" / "model.safetensors").exists():
         train_teacher(teacher_rows(data / "ner/uner-ewt/train.iob2"), work / "teacher")
-    teacher = Teacher(work / "teacher", torch.bfloat16)
+    teacher = Teacher(work / "teacher", in_int8=True)
     f1 = agreement(dev.labels, teacher.label(dev.words))["f1"]
     print(f"The teacher's development F1 is {100 * f1:.1f}", flush=True)
+    if f1 < LEAST_TEACHER_F1:
+        raise SystemExit("That is too little to be worth learning from.")
     sentences = sentences_to_label(data)
     with staged(output) as partial, partial.open("w", encoding="utf-8") as file:
         for words, labels in zip(tqdm(sentences), teacher.label(sentences), strict=True):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 from transformers import (
     AutoModelForTokenClassification,
     AutoTokenizer,
@@ -17,6 +18,9 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from elmo_hf.batching import windows
 from elmo_hf.characters import numbered
+from elmo_hf.engines.cpu import int8
+from elmo_hf.engines.cpu.kernels import PORTABLE
+from elmo_hf.engines.cpu.native import best_build
 from elmo_hf.tagging.spans import to_iob2
 
 BASE, BATCH_SIZE, FROZEN_LAYERS = "FacebookAI/roberta-base", 32, 4
@@ -24,10 +28,26 @@ BASE, BATCH_SIZE, FROZEN_LAYERS = "FacebookAI/roberta-base", 32, 4
 Rows = list[tuple[list[str], list[str]]]
 
 
+class Int8Linear(nn.Module):
+    """Twice as fast on a CPU. It rounds each row by its own scale, which torch's own does not."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.width, self.product = layer.out_features, int8.product(layer, best_build() or PORTABLE)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.flatten(0, 1)  # (sentences * pieces, inputs)
+        return self.product(rows, rows.new_empty(len(rows), self.width)).unflatten(0, x.shape[:2])
+
+
 class Teacher:
-    def __init__(self, name: str | Path, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, name: str | Path, in_int8: bool = False) -> None:
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForTokenClassification.from_pretrained(name, dtype=dtype)
+        self.model = AutoModelForTokenClassification.from_pretrained(name)
+        encoder = self.model.base_model.encoder
+        for path, layer in list(encoder.named_modules()):
+            if in_int8 and isinstance(layer, nn.Linear):
+                encoder.set_submodule(path, Int8Linear(layer))
 
     def label(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
         """CoNLL's MISC, which our guidelines lack, becomes O."""

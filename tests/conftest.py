@@ -1,3 +1,8 @@
+import os
+
+# Before torch loads: an idle thread that spins takes its core from the tests that run beside it.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 import pytest
 import torch
 from helpers import TAGGER_TOKENIZER, needs_c_kernels, random_model, random_tagger, save

@@ -1,0 +1,30 @@
+"""Does an entity's score say how often it is right? calibration.py LABELLED [MODEL]"""
+
+import sys
+
+import numpy as np
+
+import elmo_hf
+from elmo_hf.tagging.spans import find_spans
+
+EDGES = [0, 0.5, 0.7, 0.9, 0.99, 1]
+
+data, tagger = elmo_hf.read_labelled(sys.argv[1]), elmo_hf.load_tagger(*sys.argv[2:])
+found = []
+results = tagger.tag((" ".join(words) for words in data.words), split=False)
+for words, labels, result in zip(data.words, data.labels, results, strict=True):
+    starts = np.cumsum([0, *(len(word) + 1 for word in words)])
+    gold = {(starts[x.start], starts[x.end] - 1, x.type) for x in find_spans(labels)}
+    found += [(x.score, (x.start, x.end, x.type) in gold) for x in result.entities]
+
+scores, right = np.array(found).T
+bands, error = np.digitize(scores, EDGES[1:-1]), 0.0
+for band in np.unique(bands):
+    inside = bands == band
+    said, true = scores[inside].mean(), right[inside].mean()
+    error += inside.mean() * abs(said - true)
+    print(
+        f"{EDGES[band]} to {EDGES[band + 1]}: {inside.sum()} entities, "
+        f"mean score {said:.3f}, {true:.3f} right"
+    )
+print(f"expected calibration error {error:.3f}")
