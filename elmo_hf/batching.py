@@ -40,7 +40,7 @@ def naming_long_sentences(name: str, unit: str = "line", first: int = 0) -> Iter
 
 def require_short(text: str, tokenizer: ElmoTokenizer, index: int) -> None:
     """Refuse a text that is far past the limit, without the time and memory of splitting it all."""
-    if len(text) <= 2 * MAX_SENTENCE_WORDS:
+    if len(text) <= max(2 * MAX_SENTENCE_WORDS, COUNTED_CHARACTERS):  # cheap to count exactly
         return
     pieces = (text[at : at + COUNTED_CHARACTERS] for at in range(0, len(text), COUNTED_CHARACTERS))
     counts = accumulate(len(tokenizer.word_offsets(piece)) for piece in pieces)
