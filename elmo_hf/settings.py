@@ -55,7 +55,7 @@ class Finetuning:
     )
     head: str = option(
         "crf",
-        one_of("crf", "attention", "linear"),
+        one_of("crf", "linear", "attention"),
         "crf is the paper's tagger, attention is a classifier's default, and linear has no BiLSTM",
     )
     elmo: str = option(

@@ -136,7 +136,8 @@ def test_a_crf_tagger_agrees_with_allennlp(tmp_path):
         for row, n in zip(best.tolist(), lengths, strict=True)
     ]
     assert tags == decoded["tags"]
-    texts = [" ".join(words) for words in sentences()]
+    # Only our tagger knows that a web address holds no entity.
+    texts = [" ".join(word for word in words if "://" not in word) for words in sentences()]
     groups = pipeline("ner", str(tmp_path), aggregation_strategy="simple")(texts)
     ours = [result.entities for result in load_tagger(tmp_path).tag(texts, split=False)]
     spans = [[(x["start"], x["end"], x["entity_group"]) for x in row] for row in groups]

@@ -102,7 +102,7 @@ def finetune(
         set_seed(recipe.seed)
         model, tokenizer = starting_model(task, recipe, data, record["keeps_head"])
         _train(task, model, tokenizer, training, held_out, output, record, run)
-    _warn_if_nothing_was_learnt(task, record[task.measure], held_out, output)
+    _warn_if_nothing_was_learnt(task, record[task.measure], data, held_out, output)
     return record
 
 
@@ -129,8 +129,11 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
     return {**record["recipe"], "the data's digest": record["data_sha256"][:12]}
 
 
-def _warn_if_nothing_was_learnt(task: Task, score: float, dev: Any, output: Path) -> None:
-    if score <= (guess := task.score_of_a_guess(dev)) < 1:
+def _warn_if_nothing_was_learnt(
+    task: Task, score: float, train: Any, dev: Any, output: Path
+) -> None:
+    guess = task.score_of_a_guess(dev)  # 1 if a few held-out examples happen to share a label
+    if score <= guess < 1 or len(train.label_names()) == 1:
         warnings.warn(
             f"the {task.noun} in {output} has learnt nothing: its development {task.measure_name} "
             f"is {100 * score:.1f}, and one label everywhere scores {100 * guess:.1f}. Check the "

@@ -47,8 +47,8 @@ def with_names(row: Row, names: Sequence[str] | None) -> Row:
             )
         return row._replace(label=names[int(row.label)])
     if isinstance(row.label, int):
-        advice = "give labels by name, or list their names in order with --label-names"
-        raise LineError(row.line, f"the label {row.label} is a number: {advice}")
+        advice = "give labels by name, not number, or list their names in order with --label-names"
+        raise LineError(row.line, f"label {row.label}: {advice}")
     return row
 
 
