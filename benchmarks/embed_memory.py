@@ -39,8 +39,9 @@ def main() -> None:
     parser.add_argument("--size", choices=["bundled", "small", "original"], default="bundled")
     parser.add_argument("--lines", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--words", type=int, nargs="*", default=[1_000, 10_000], help="in one line")
+    parser.add_argument("--residues", type=int, nargs="*", default=[], help="in one protein")
     arguments, options = parser.parse_known_args()
-    lines = list(islice(read_lines(arguments.text), max([*arguments.lines, *arguments.words])))
+    lines = list(islice(read_lines(arguments.text), max([0, *arguments.lines, *arguments.words])))
     with tempfile.TemporaryDirectory() as folder:
         bundled = arguments.size == "bundled"
         model = Path(BUNDLED_MODEL) if bundled else seeded_model(arguments.size, Path(folder))
@@ -50,6 +51,9 @@ def main() -> None:
         for count in arguments.words:
             words = islice(cycle(" ".join(lines).split()), count)
             measure(f"a line of {count:,} words", " ".join(words), model, options)
+        for count in arguments.residues:
+            fasta = ">protein\n" + "".join(islice(cycle("ACDEFGHIKLMNPQRSTVWY"), count))
+            measure(f"a protein of {count:,} residues", fasta, model, options)
 
 
 if __name__ == "__main__":

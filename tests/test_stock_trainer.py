@@ -117,7 +117,9 @@ def test_a_head_gives_way_to_other_options_and_to_a_trained_one(model_folder, ta
         assert (config.use_crf, config.task_lstm_layers, config.task_lstm_size) == (True, 2, 7)
     assert_close(load(tagger_folder, head="crf").state_dict(), load(tagger_folder).state_dict())
     assert load(model_folder).crf is load(model_folder, head="linear").crf is None
-    with pytest.raises(ValueError, match="head must be 'linear' or 'crf', not 'lstm'"):
+    with pytest.raises(
+        ValueError, match="head must be 'linear' or 'attention' or 'crf', not 'lstm'"
+    ):
         load(model_folder, head="lstm")
 
 
