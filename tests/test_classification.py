@@ -47,6 +47,8 @@ def test_any_text_survives_a_table(delimiter, texts, write):
     ("text", "options"),
     [
         (as_table([("Comment", "Mood"), *ROWS]), {}),
+        (as_table([("Our films", ""), ("", ""), ("text", "label"), *ROWS]), {}),
+        ("# Saved on 4 May, at noon\n" + as_table([("text", "label"), *ROWS], "\t"), {}),
         (
             as_table([("", "body", "y"), *((n, *row) for n, row in enumerate(ROWS))]),
             {"label_column": "y"},

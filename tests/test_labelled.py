@@ -104,6 +104,15 @@ def test_the_summary_says_what_was_understood(read):
     )
 
 
+@pytest.mark.parametrize(
+    ("title", "stray"), [("Our report,,\n,,\n", ""), ("", ",,\n"), ("", " \n")]
+)
+def test_a_title_or_a_stray_blank_row_changes_no_sentence(title, stray, read):
+    data = read(f"{title}Sentence #,Word,Tag\n1,Ada,B-PER\n{stray},King,I-PER\n2,Go,O\n")
+    assert data.words == [["Ada", "King"], ["Go"]]
+    assert data.labels == [["B-PER", "I-PER"], ["O"]]
+
+
 def test_the_advice_of_the_summary_works_when_followed(read):
     bare = "Ada PER\nKing PER\nRome LOC\nfell O\n"
     assert "--scheme io" in read(bare).summary()

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..files.records import Record, json_unit, numbered_lines, read_json, read_rows
 from ..files.sources import Source, is_file_name
-from ..files.tables import Cells, require_width, split_table
+from ..files.tables import Cells, require_width, split_table, without_title
 from ..files.text import Line, LineError, naming_lines, printable, read_lines, source_name
 from ..tagging.rows import Row
 from ..tagging.schemes import listed_names, with_names
@@ -116,8 +116,9 @@ def _as_record(row: Sequence[Any]) -> dict[str, Any] | None:
     return {**named, "label": row[-1]} if len(texts) in (1, 2) else None
 
 
-def _table(lines: list[Line], known: set[str]) -> list[Record]:
+def _table(lines: Sequence[Line], known: set[str]) -> list[Record]:
     """Without a heading, the columns are known by their numbers from 1."""
+    lines = without_title(lines, lambda cells: len(known & {*map(str.lower, cells)}) > 1)
     rows = [row for row in split_table(lines, lambda cells: len(cells) > 1, words=False) if row[1]]
     if not rows:
         return []

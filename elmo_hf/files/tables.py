@@ -13,6 +13,16 @@ Cells = tuple[int, list[str]]  # with the number of their first line
 
 MAX_COLUMNS = 10_000
 SAMPLE_LINES = 1000  # from which the delimiter is told
+TITLE_LINES = 10
+
+
+def without_title(lines: Sequence[Line], is_heading: Callable[[list[str]], bool]) -> Sequence[Line]:
+    """Above its heading, a spreadsheet may have a title and remarks, in one cell each."""
+    for index, (_, text) in enumerate(lines[:TITLE_LINES]):
+        cells = re.findall(r'[^,;|\t" ][^,;|\t"]*', text[:MAX_COLUMNS])
+        if len(cells) > 1 and not text.startswith("# "):
+            return lines[index:] if is_heading(cells) else lines
+    return lines
 
 
 def split_table(

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 
 from ..crf import OUTSIDE
-from ..files.tables import Cells, require_width, split_table, usual_width
+from ..files.tables import Cells, require_width, split_table, usual_width, without_title
 from ..files.text import Line, LineError
 from .layout import Layout, features, find_layout, heads, names_columns
 from .rows import Reading, Row, items, pair_up
@@ -18,7 +20,8 @@ _END_MARKS = {"EndOfSentence", "EOS"}  # in another column of the last word's ro
 
 def read_columns(lines: list[Line], word_column: str | None, label_column: str | None) -> Reading:
     asked = word_column, label_column
-    table = split_table(lines, lambda cells: names_columns(cells, asked))
+    is_heading = partial(names_columns, asked=asked)
+    table = split_table(without_title(lines, is_heading), is_heading)
     divided = _is_divided(table)
     table = [(n, [] if _divides(cells, divided) else cells) for n, cells in table]
     table = _with_spaced_types(table)
@@ -37,6 +40,8 @@ def read_columns(lines: list[Line], word_column: str | None, label_column: str |
     if len(headings) == width - 1 and whole[0][1][0].isdigit():  # R names no column of row numbers
         headings = ["", *headings]
     layout = find_layout(whole, headings[:width], word_column, label_column, divided)
+    if _ids_divide(table, layout):
+        table = [row for row in table if row[1]]
     read = _sentence_a_row if layout.sentence_a_row else _word_a_row
     return Reading(
         [*filter(None, read(table, layout, dict(lines)))], layout.describe(), layout.notes
@@ -91,6 +96,16 @@ def _begins_a_sentence(
         any(cells[i] and cells[i] != before[i] for i in layout.ids)
         or any(cells[i] == first[i] for i in layout.counters)
         or any(_END_MARKS & {*x.split("|")} - layout.labels for x in marks)
+    )
+
+
+def _ids_divide(table: list[Cells], layout: Layout) -> bool:
+    """Whether ids end sentences without the help of blank rows, which are then strays."""
+    rows = (cells for _, cells in table)
+    return any(
+        len(before) == len(cells) == layout.width and cells[i] and cells[i] != before[i]
+        for before, cells in (pairwise(rows) if layout.ids else ())
+        for i in layout.ids
     )
 
 
