@@ -5,11 +5,11 @@ Each stage leaves its result in the work folder, so a stopped run goes on where 
 
 import argparse
 import random
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from bundle_model import bundle
-from teacher import Rows, Teacher, train_teacher
+from teacher import Teacher, train_teacher
 from tqdm import tqdm
 from word_vectors import train_word_vectors
 
@@ -36,6 +36,9 @@ ENCYCLOPEDIA_SETS = ["fewnerd", "docred", "crossner", "gum"]
 LOWER_CASE, UPPER_CASE = 6, 30  # one sentence in so many gets such a copy
 FIRST = {"epochs": 2, "batch_size": 64, "learning_rate": 4e-3, "dropout": 0.15, "lstm_size": 128}
 LAST = {"epochs": 3, "batch_size": 32, "learning_rate": 1e-3, "dropout": 0.3}
+RUN = 4  # neighbouring sentences are taken together, as each other's context
+
+Rows = list[tuple[list[str], list[str]]]
 
 
 def is_wanted(words: list[str], chance: random.Random) -> bool:
@@ -48,32 +51,25 @@ def sentences_to_label(data: Path) -> list[list[str]]:
     chosen = [words for name in TWEETS for words in read_labelled(data / "ner" / name).words]
     for name, count in SENTENCES.items():
         lines = list(read_lines(data / "corpus" / f"train-{name}.txt.xz"))
-        chance.shuffle(lines)
-        kept = (words for words in map(tokenizer.tokenize, lines) if is_wanted(words, chance))
-        chosen += islice(kept, count)
+        runs = [lines[start : start + RUN] for start in range(0, len(lines), RUN)]
+        chance.shuffle(runs)
+        sentences = map(tokenizer.tokenize, chain.from_iterable(runs))
+        chosen += islice((words for words in sentences if is_wanted(words, chance)), count)
     return chosen
-
-
-def teacher_rows(path: Path) -> Rows:
-    train, chance = read_labelled(path), random.Random(0)
-    rows = zip(train.words, train.labels, strict=True)
-    return [
-        (words, labels) for words, labels in rows if {*labels} != {"O"} or is_wanted(words, chance)
-    ]
 
 
 def write_model_labels(data: Path, work: Path, output: Path) -> None:
     dev = read_labelled(data / "ner/uner-ewt/dev.iob2")
     if not (work / "teacher" / "model.safetensors").exists():
-        train_teacher(teacher_rows(data / "ner/uner-ewt/train.iob2"), work / "teacher")
+        train_teacher(read_labelled(data / "ner/uner-ewt/train.iob2"), work / "teacher")
     teacher = Teacher(work / "teacher", in_int8=True)
-    f1 = agreement(dev.labels, teacher.label(dev.words))["f1"]
+    f1 = agreement(dev.labels, teacher.label_in_context(dev.words))["f1"]
     print(f"The teacher's development F1 is {100 * f1:.1f}", flush=True)
     if f1 < LEAST_TEACHER_F1:
         raise SystemExit("That is too little to be worth learning from.")
-    sentences = sentences_to_label(data)
+    sentences = [*filter(teacher.can_read, sentences_to_label(data))]
     with staged(output) as partial, partial.open("w", encoding="utf-8") as file:
-        for words, labels in zip(tqdm(sentences), teacher.label(sentences), strict=True):
+        for words, labels in zip(tqdm(sentences), teacher.label_in_context(sentences), strict=True):
             file.writelines(f"{word}\t{x}\n" for word, x in zip(words, labels, strict=True))
             file.write("\n")
 
