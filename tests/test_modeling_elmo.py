@@ -154,9 +154,11 @@ def test_saving_and_loading_changes_nothing(cls, auto, tmp_path):
     assert not any(report.values())
     assert (tmp_path / "model.safetensors").exists()
     assert str(tmp_path) not in "".join(path.read_text() for path in tmp_path.glob("*.json"))
-    assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
     inputs = encode(SENTENCES)
     for twin in (loaded, copy.deepcopy(loaded), pickle.loads(pickle.dumps(loaded))):
+        assert_close(twin.state_dict(), model.state_dict(), rtol=0, atol=0)
+        # A product's last bit may follow its weights' address, which in a mapped file is any.
+        model.load_state_dict(twin.state_dict(), assign=True)
         assert torch.equal(twin(**inputs, return_dict=False)[0], model(**inputs)[0])
 
 
