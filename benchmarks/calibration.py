@@ -3,21 +3,17 @@
 import sys
 
 import numpy as np
+from environments import HERE
 
 import elmo_hf
-from elmo_hf.tagging.spans import find_spans
+
+sys.path.append(str(HERE.parent / "scripts"))
+from calibrate import scores_and_truths
 
 EDGES = [0, 0.5, 0.7, 0.9, 0.99, 1]
 
 data, tagger = elmo_hf.read_labelled(sys.argv[1]), elmo_hf.load_tagger(*sys.argv[2:])
-found = []
-results = tagger.tag((" ".join(words) for words in data.words), split=False)
-for words, labels, result in zip(data.words, data.labels, results, strict=True):
-    starts = np.cumsum([0, *(len(word) + 1 for word in words)])
-    gold = {(starts[x.start], starts[x.end] - 1, x.type) for x in find_spans(labels)}
-    found += [(x.score, (x.start, x.end, x.type) in gold) for x in result.entities]
-
-scores, right = np.array(found).T
+scores, right = scores_and_truths(tagger, data)
 bands, error = np.digitize(scores, EDGES[1:-1]), 0.0
 for band in np.unique(bands):
     inside = bands == band

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from bundle_model import bundle
+from calibrate import calibrated
 from teacher import Teacher, train_teacher
 from tqdm import tqdm
 from word_vectors import train_word_vectors
@@ -98,7 +99,7 @@ def main() -> None:
     first = with_copies(labelled, *others, ewt)
     finetune(first, dev, work / "first", **FIRST, word_vectors=vectors, resume=True)
     finetune(with_copies(ewt), dev, work / "last", **LAST, model=work / "first", resume=True)
-    tagger = load_tagger(work / "last")
+    tagger = calibrated(load_tagger(work / "last"), read_labelled(dev))
     bundle(tagger.model, tagger.tokenizer, "english-ner")
 
 
