@@ -1,86 +1,53 @@
-"""Rebuild the bundled tagger by distillation, and put it in the package.
+"""Rebuild the bundled tagger, and put it in the package.
 
 Each stage leaves its result in the work folder, so a stopped run goes on where it was.
 """
 
 import argparse
 import random
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from bundle_model import bundle
 from calibrate import calibrated
-from teacher import Teacher, train_teacher
-from tqdm import tqdm
+from teacher import Teacher
 from word_vectors import train_word_vectors
 
-from elmo_hf import ElmoTokenizer, finetune, load_tagger
+from elmo_hf import ElmoTokenizer, finetune, load_tagger, read_labelled
 from elmo_hf.files.atomic import staged
 from elmo_hf.files.text import read_lines
-from elmo_hf.tagging.labelled import read_labelled
-from elmo_hf.tagging.spans import agreement
 
-SENTENCES = {  # that the teacher labels, from each part of the corpus
-    "wikinews": 36_000,
-    "current-events": 8_000,
-    "oanc": 12_000,
-    "state-union": 4_000,
-    "simplewiki": 10_000,
-    "wikipedia-general": 10_000,
-    "wikipedia-recent": 10_000,
-    "wikipedia-core": 4_000,
-}
-LEAST_TEACHER_F1 = 0.838  # 3 above a tagger that is trained without this teacher
-WITHOUT_NAMES = 0.15  # the chance to keep a sentence that has no capital inside
-TWEETS = ["wnut17/train.conll", "btc/train.conll.xz"]  # labelled anew, as their guidelines differ
-ENCYCLOPEDIA_SETS = ["fewnerd", "docred", "crossner", "gum"]
-LOWER_CASE, UPPER_CASE = 6, 30  # one sentence in so many gets such a copy
-FIRST = {"epochs": 2, "batch_size": 64, "learning_rate": 4e-3, "dropout": 0.15, "lstm_size": 128}
-LAST = {"epochs": 3, "batch_size": 32, "learning_rate": 1e-3, "dropout": 0.3}
-RUN = 4  # neighbouring sentences are taken together, as each other's context
-
-Rows = list[tuple[list[str], list[str]]]
+TEACHER, NEWS, NEWS_SENTENCES = "dslim/bert-base-NER", ["wikinews", "current-events"], 12_000
+OTHER_SETS = ["fewnerd", "docred", "crossner", "btc", "gum"]
+EWT_REPEATS = 3  # its guidelines are the ones to follow
+LOWER_CASE = 12  # one sentence in so many, as people write on the web
+SETTINGS = {"epochs": 4, "batch_size": 48, "learning_rate": 4e-3, "dropout": 0.2, "lstm_size": 128}
 
 
-def is_wanted(words: list[str], chance: random.Random) -> bool:
-    """Favour the sentences that may hold a name."""
-    return any(x != x.lower() and x != "I" for x in words[1:]) or chance.random() < WITHOUT_NAMES
-
-
-def sentences_to_label(data: Path) -> list[list[str]]:
-    tokenizer, chance = ElmoTokenizer(), random.Random(0)
-    chosen = [words for name in TWEETS for words in read_labelled(data / "ner" / name).words]
-    for name, count in SENTENCES.items():
-        lines = list(read_lines(data / "corpus" / f"train-{name}.txt.xz"))
-        runs = [lines[start : start + RUN] for start in range(0, len(lines), RUN)]
-        chance.shuffle(runs)
-        sentences = map(tokenizer.tokenize, chain.from_iterable(runs))
-        chosen += islice((words for words in sentences if is_wanted(words, chance)), count)
-    return chosen
-
-
-def write_model_labels(data: Path, work: Path, output: Path) -> None:
-    dev = read_labelled(data / "ner/uner-ewt/dev.iob2")
-    if not (work / "teacher" / "model.safetensors").exists():
-        train_teacher(read_labelled(data / "ner/uner-ewt/train.iob2"), work / "teacher")
-    teacher = Teacher(work / "teacher", in_int8=True)
-    f1 = agreement(dev.labels, teacher.label_in_context(dev.words))["f1"]
-    print(f"The teacher's development F1 is {100 * f1:.1f}", flush=True)
-    if f1 < LEAST_TEACHER_F1:
-        raise SystemExit("That is too little to be worth learning from.")
-    sentences = [*filter(teacher.can_read, sentences_to_label(data))]
+def write_model_labels(corpus: Path, output: Path) -> None:
+    """For news sentences that have a capital inside, drawn at random."""
+    lines = [line for name in NEWS for line in read_lines(corpus / f"train-{name}.txt.xz")]
+    random.Random(0).shuffle(lines)
+    with_names = (x for x in map(ElmoTokenizer().tokenize, lines) if any(map(str.istitle, x[1:])))
+    sentences, teacher = [*islice(with_names, NEWS_SENTENCES)], Teacher(TEACHER, in_int8=True)
     with staged(output) as partial, partial.open("w", encoding="utf-8") as file:
-        for words, labels in zip(tqdm(sentences), teacher.label_in_context(sentences), strict=True):
+        for words, labels in zip(sentences, teacher.label(sentences), strict=True):
             file.writelines(f"{word}\t{x}\n" for word, x in zip(words, labels, strict=True))
             file.write("\n")
 
 
-def with_copies(*paths: Path) -> Rows:
-    """The files' sentences, and some again in one case, as people type."""
-    files = map(read_labelled, paths)
-    rows = [row for file in files for row in zip(file.words, file.labels, strict=True)]
-    copies = [(str.lower, rows[::LOWER_CASE]), (str.upper, rows[1::UPPER_CASE])]
-    return rows + [([*map(case, words)], labels) for case, some in copies for words, labels in some]
+def training_set(sets: Path, news: Path) -> list[tuple[list[str], list[str]]]:
+    files = [read_labelled(sets / name / "train.conll.xz") for name in OTHER_SETS]
+    files += [read_labelled(news), *[read_labelled(sets / "uner-ewt/train.iob2")] * EWT_REPEATS]
+    rows = [
+        (words, labels)
+        for file in files
+        for words, labels in zip(file.words, file.labels, strict=True)
+        # The tweets' handles and hashtags are names by other guidelines than ours.
+        if not any(word[0] in "@#" and x != "O" for word, x in zip(words, labels, strict=True))
+    ]
+    rows[::LOWER_CASE] = [([*map(str.lower, words)], x) for words, x in rows[::LOWER_CASE]]
+    return rows
 
 
 def main() -> None:
@@ -89,17 +56,14 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
-    if not (labelled := work / "model-labelled.conll").exists():
-        write_model_labels(data, work, labelled)
+    work.mkdir(parents=True, exist_ok=True)
+    if not (news := work / "model-labelled.conll").exists():
+        write_model_labels(data / "corpus", news)
     if not (vectors := work / "vectors.txt").exists():
         train_word_vectors(sorted(data.glob("corpus/train-*.xz")), vectors)
-
-    ewt, dev = (data / f"ner/uner-ewt/{name}.iob2" for name in ("train", "dev"))
-    others = [data / "ner" / name / "train.conll.xz" for name in ENCYCLOPEDIA_SETS]
-    first = with_copies(labelled, *others, ewt)
-    finetune(first, dev, work / "first", **FIRST, word_vectors=vectors, resume=True)
-    finetune(with_copies(ewt), dev, work / "last", **LAST, model=work / "first", resume=True)
-    tagger = calibrated(load_tagger(work / "last"), read_labelled(dev))
+    train, dev = training_set(data / "ner", news), data / "ner/uner-ewt/dev.iob2"
+    finetune(train, dev, work / "run", **SETTINGS, word_vectors=vectors, resume=True, cache_mb=8000)
+    tagger = calibrated(load_tagger(work / "run"), read_labelled(dev))
     bundle(tagger.model, tagger.tokenizer, "english-ner")
 
 
