@@ -30,7 +30,7 @@ def test_lines_read_alike_however_they_were_saved(tmp_path_factory, lines, endin
         ("a\ncafé\n".encode("latin-1"), "line 2: byte 0xe9 is not valid UTF-8"),
         ("ab".encode("utf-16-le"), "line 1: a NUL byte"),
         (b"a\n\n" + b"x" * 101, "line 3: more than 100 characters"),
-        (gzip.compress(b"a\nb\n")[:-9], "cut short"),
+        (gzip.compress(b"a\nb\n", mtime=0)[:-9], "cut short"),  # the bytes are in the test id
         (bz2.compress(b"a\nb\n")[:-9] + bytes(9), "damaged"),
         (lzma.compress(b"a\nb\n")[:-9], "cut short"),
     ],
