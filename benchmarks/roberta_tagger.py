@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from bundled_tagger import f1_by_type
 from environments import HERE
 from transformers import (
     AutoModelForTokenClassification,
@@ -19,7 +20,7 @@ from transformers.trainer_utils import get_last_checkpoint
 import elmo_hf
 from elmo_hf.characters import numbered
 from elmo_hf.tagging.labelled import LabelledFile
-from elmo_hf.tagging.spans import agreement, to_iob2
+from elmo_hf.tagging.spans import to_iob2
 
 sys.path.append(str(HERE.parent / "scripts"))
 from teacher import Teacher, first_pieces
@@ -94,9 +95,7 @@ def main() -> None:
         ("RoBERTa", label_in_context(Teacher(work), dev.words)),
         ("RoBERTa, int8", label_in_context(Teacher(work, in_int8=True), dev.words)),
     ]:
-        scores = agreement(dev.labels, labels)
-        types = ", ".join(f"{kind} {100 * x['f1']:.1f}" for kind, x in scores["types"].items())
-        print(f"{name}: F1 {100 * scores['f1']:.2f} ({types})", flush=True)
+        print(f"{name}: {f1_by_type(dev.labels, labels)}", flush=True)
 
 
 if __name__ == "__main__":
