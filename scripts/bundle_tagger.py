@@ -56,7 +56,6 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
-    work.mkdir(parents=True, exist_ok=True)
     if not (news := work / "model-labelled.conll").exists():
         write_model_labels(data / "corpus", news)
     if not (vectors := work / "vectors.txt").exists():
