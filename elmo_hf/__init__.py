@@ -42,7 +42,7 @@ from transformers import (
     AutoTokenizer,
 )
 
-from .engines import choose, set_engine
+from .engines import choose, choose_for_a_head, set_engine
 from .engines.torch_internals import keep_the_loop
 from .jobs.embedding.embedder import Embedder, Embedding, load
 from .jobs.embedding.job import embed_file
@@ -53,6 +53,7 @@ from .jobs.prediction import predict_file
 from .jobs.scoring.job import score, score_file
 from .jobs.senses.job import usages
 from .model.bilm import BiLm, ElmoState
+from .model.bilstm import BiLstm
 from .model.configuration_elmo import ElmoConfig
 from .model.modeling_elmo import (
     ElmoForCoreference,
@@ -136,6 +137,7 @@ AutoModelForTokenClassification.register(ElmoConfig, ElmoForTokenClassification)
 
 # The seams. The model's files import nothing else of ours, so that a saved folder can hold them.
 BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]
+BiLstm.choose_engine = choose_for_a_head  # type: ignore[method-assign, assignment]
 Loops.keep = staticmethod(keep_the_loop)  # type: ignore[method-assign]
 ElmoPreTrainedModel.publisher = CardPublisher()
 

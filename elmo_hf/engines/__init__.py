@@ -1,15 +1,18 @@
-"""Faster ways to run the biLM. Each gives what `BiLm`'s own code would, or stands aside."""
+"""Faster ways to run the LSTMs. Each gives what the model's own code would, or stands aside."""
 
 from contextlib import AbstractContextManager, ExitStack
 
 import torch
+from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm, ElmoState
+from elmo_hf.model.bilstm import BiLstm
 
 from .cpu import native
 from .cpu.inference import Inference
 from .cpu.int8 import is_exact
 from .cpu.kernels import PORTABLE, Kernels
+from .cpu.task_lstms import TaskInference
 from .cpu.training import Training
 from .obstacles import obstacles
 
@@ -52,16 +55,31 @@ def choose(
         if _wanted == "auto":
             return None
         raise RuntimeError(f"the engine {_wanted!r} cannot run this call: {obstacle}")
-    tensors = *bilm.parameters(), *(state or ())
-    if dropout or (torch.is_grad_enabled() and any(x.requires_grad for x in tensors)):
+    if dropout or _needs_gradients(*bilm.parameters(), *(state or ())):
         return Training(bilm)
     return Inference(bilm, _kernels())
 
 
-def allow_int8(bilm: BiLm) -> bool:
+def choose_for_a_head(bilstm: BiLstm, x: Tensor) -> TaskInference | None:
+    """As `choose`. Whatever the engine, it is torch's LSTM that trains a head."""
+    if _wanted == "reference" or torch.compiler.is_compiling():
+        return None
+    if _needs_gradients(x, *bilstm.parameters()) or any(obstacles(bilstm, [x])):
+        return None
+    return TaskInference(bilstm, _kernels())
+
+
+def allow_int8(model: nn.Module) -> bool:
     """Let inference round to 8 bits, if this machine has a kernel for that."""
-    bilm.int8 = next(bilm.parameters()).is_cpu and is_exact(_kernels())
-    return bilm.int8
+    is_possible = next(model.parameters()).is_cpu and is_exact(_kernels())
+    for module in model.modules():
+        if isinstance(module, BiLm | BiLstm):
+            module.int8 = is_possible
+    return is_possible
+
+
+def _needs_gradients(*tensors: Tensor) -> bool:
+    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
 
 
 def _kernels() -> Kernels:

@@ -9,17 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm
+from elmo_hf.model.bilstm import BiLstm
 
 from . import torch_internals
 
 
-def obstacles(bilm: BiLm, state: Iterable[Tensor]) -> Iterator[str]:
+def obstacles(served: BiLm | BiLstm, state: Iterable[Tensor]) -> Iterator[str]:
     """The reasons why only the reference can run this call."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():
         yield "torch.compile, torch.export or torch.jit.trace is under way"
     if torch_internals.is_transforming():
         yield "torch.func or forward-mode differentiation is under way"
-    if torch_internals.is_replica(bilm):
+    if torch_internals.is_replica(served):
         yield "the model is a replica in nn.DataParallel"
     if torch.is_autocast_enabled("cpu"):
         yield "autocast is on"
@@ -29,8 +30,9 @@ def obstacles(bilm: BiLm, state: Iterable[Tensor]) -> Iterator[str]:
         yield "a hook is registered for all modules"
     if not all(_is_ordinary(x, Tensor) for x in state):
         yield "the state is not in float32 on the CPU"
-    for name, module in bilm.named_modules(remove_duplicate=False):
-        stock = bilm.stock_classes.get(name) if name else BiLm
+    own_class = BiLm if isinstance(served, BiLm) else BiLstm
+    for name, module in served.named_modules(remove_duplicate=False):
+        stock = served.stock_classes.get(name) if name else own_class
         yield from (f"{name or 'the biLM'} {x}" for x in _in_a_module(name, module, stock))
 
 

@@ -67,7 +67,7 @@ def load_model(
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
     model.to(place)
-    if precision == "int8" and not allow_int8(model.base_model.bilm):
+    if precision == "int8" and not allow_int8(model):
         warnings.warn("int8 needs an x86 CPU: running in fp32", stacklevel=2)
     return model, tokenizer
 

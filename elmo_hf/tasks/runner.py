@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 from transformers.utils import ModelOutput
 
+from elmo_hf.model.characters import numbered
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import batches, map_batches
@@ -85,15 +87,24 @@ class Runner:
 
 
 def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-    """Single texts or pairs, padded on the right."""
+    """Single texts or pairs, padded on the right. Each distinct word is spelled once."""
     firsts = [item.texts[0] for item in items]
     seconds = [item.texts[1] if len(item.texts) > 1 else [] for item in items]
-    inputs = tokenizer(
-        firsts,
-        seconds if any(seconds) else None,
+    distinct = list(dict.fromkeys(chain(*firsts, *seconds)))
+    table = tokenizer(  # a row for each word, and a last one for padding
+        [distinct],
         is_split_into_words=True,
-        padding=True,
+        padding="max_length",
+        max_length=len(distinct) + 1,
         padding_side="right",
         return_tensors="pt",
     )
-    return Batch(dict(inputs), firsts + seconds if any(seconds) else firsts)
+    texts = [[*first, *second] for first, second in zip(firsts, seconds, strict=True)]
+    row_of, rows = numbered(distinct), np.full((len(texts), max(map(len, texts))), len(distinct))
+    types = np.zeros_like(rows)
+    for index, (words, first) in enumerate(zip(texts, firsts, strict=True)):
+        rows[index, : len(words)] = [row_of[word] for word in words]
+        types[index, len(first) : len(words)] = 1
+    inputs = {name: torch.from_numpy(x[0].numpy()[rows]) for name, x in table.items()}
+    inputs["token_type_ids"] = torch.from_numpy(types)
+    return Batch(inputs, firsts + seconds if any(seconds) else firsts)

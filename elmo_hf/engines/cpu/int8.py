@@ -26,14 +26,18 @@ _copies: WeakKeyDictionary[nn.Linear, tuple[object, Product]] = WeakKeyDictionar
 
 def product(layer: nn.Linear, kernels: Kernels) -> Product:
     """By the layer's rounded copy, which is made anew when its weights have changed."""
-    weight = layer.weight.detach()
+    identity, copy = (kernels, fingerprint(layer.weight)), _copies.get(layer)
+    if copy is None or copy[0] != identity:
+        copy = _copies[layer] = identity, kernels.integers(*rounded(layer.weight.detach()))
+    return partial(copy[1], layer.bias)
+
+
+def fingerprint(weight: Tensor) -> object:
+    """A value that changes with the weights."""
+    weight = weight.detach()
     # Fused optimisers, and the merging of an adapter, leave the version as it is.
     sample = weight.flatten()[:: weight.numel() // WATCHED | 1].numpy().tobytes()
-    identity = kernels, weight.data_ptr(), version_of(weight), sample
-    copy = _copies.get(layer)
-    if copy is None or copy[0] != identity:
-        copy = _copies[layer] = identity, kernels.integers(*rounded(weight))
-    return partial(copy[1], layer.bias)
+    return weight.data_ptr(), version_of(weight), sample
 
 
 @cache

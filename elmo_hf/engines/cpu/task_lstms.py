@@ -1,0 +1,78 @@
+"""A head's BiLSTM without gradients: packed, and on the kernels that the biLM runs on."""
+
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import Tensor
+
+from elmo_hf.engines.packing import Packing
+from elmo_hf.model.bilm import BACKWARD, FORWARD, Sentences
+from elmo_hf.model.bilstm import BiLstm, OneWayLstm
+
+from . import int8
+from .buffers import buffer, padded_buffer
+from .input_gates import gates_by_step
+from .kernels import Kernels, Product
+from .threads import map_on_halves
+
+
+class Products(NamedTuple):
+    input: Product
+    recurrent: Product
+
+
+_rounded: WeakKeyDictionary[OneWayLstm, tuple[object, Products]] = WeakKeyDictionary()
+
+
+class TaskInference:
+    def __init__(self, bilstm: BiLstm, kernels: Kernels) -> None:
+        self.bilstm, self.kernels = bilstm, kernels
+
+    def __call__(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """As `BiLstm.forward`: (batch, words, input_size) -> (batch, words, 2 * size)"""
+        table = x.flatten(0, 1)
+        rows = torch.arange(len(table)).view(x.shape[:2])
+        read = partial(self._read, table, Packing(Sentences(table, rows, lengths, closed=True)))
+        spread = map_on_halves if len(x) > 1 else map
+        return torch.cat([*spread(read, (FORWARD, BACKWARD))], dim=1).unflatten(0, x.shape[:2])
+
+    def _read(self, table: Tensor, packing: Packing, direction: int) -> Tensor:
+        lstm = self.bilstm.backward_lstm if direction == BACKWARD else self.bilstm.forward_lstm
+        products, size = self._products(lstm), lstm.hidden_size
+        rows, sizes = packing.words(direction), packing.sizes
+        outputs = buffer(len(rows), size)
+        cells, hidden = padded_buffer(sizes[0], size).zero_(), None
+        input_gates = gates_by_step(products.input, 4 * size, table, rows, sizes)
+        for gates, output in zip(input_gates, outputs.split(sizes), strict=True):
+            if hidden is not None:
+                products.recurrent(hidden[: len(gates)], gates, add=True)
+            hidden = self.kernels.advance_cell(gates, cells[: len(gates)], output, None)
+        return outputs.index_select(0, packing.unpack(direction, torch.arange(len(rows))).flatten())
+
+    def _products(self, lstm: OneWayLstm) -> Products:
+        kernels, gain = self.kernels, self.bilstm.gain
+        if not (self.bilstm.int8 and int8.is_exact(kernels)):
+            weight, recurrent, bias = _as_elmo_has_them(lstm, gain)
+            return Products(kernels.floats(weight, bias), kernels.floats(recurrent, None))
+        identity = kernels, gain, [int8.fingerprint(x) for x in lstm.parameters()]
+        if lstm not in _rounded or _rounded[lstm][0] != identity:
+            *weights, bias = _as_elmo_has_them(lstm, gain)
+            first, second = (kernels.integers(*int8.rounded(x)) for x in weights)
+            _rounded[lstm] = identity, Products(partial(first, bias), partial(second, None))
+        return _rounded[lstm][1]
+
+
+@torch.no_grad()
+def _as_elmo_has_them(lstm: OneWayLstm, gain: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Both matrices and the bias. ELMo's cell orders its gates otherwise, and adds 1 to one."""
+
+    def reordered(x: Tensor) -> Tensor:
+        write, forget, candidate, read = x.chunk(4)
+        return torch.cat([write, candidate, forget, read]).mul_(gain)
+
+    bias = reordered(lstm.bias_ih_l0 + lstm.bias_hh_l0)
+    _, _, forget, _ = bias.chunk(4)
+    forget.sub_(1)
+    return reordered(lstm.weight_ih_l0), reordered(lstm.weight_hh_l0), bias
