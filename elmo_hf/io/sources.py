@@ -31,6 +31,11 @@ def paths_of(source: Source, texts_possible: bool = True) -> list[str | Path] | 
     return None
 
 
+def are_several(paths: Sequence[str | Path]) -> bool:
+    """Whether a result has to say which file it is from."""
+    return len(paths) > 1 or any(Path(path).is_dir() for path in paths)
+
+
 def name_of(source: Source, otherwise: str) -> str:
     paths = paths_of(source, texts_possible=False)
     return " and ".join(map(source_name, paths)) if paths else otherwise

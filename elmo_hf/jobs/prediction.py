@@ -7,7 +7,7 @@ from pathlib import Path
 
 from elmo_hf.io.records import Reading, listed, peek
 from elmo_hf.io.results import format_for, write_text
-from elmo_hf.io.sources import Source, paths_of
+from elmo_hf.io.sources import Source, are_several, paths_of
 from elmo_hf.tasks import task_named
 from elmo_hf.tasks.showing import show
 from elmo_hf_settings import MODEL, PRECISION
@@ -66,14 +66,13 @@ def predict_file(
         question=question,
     )
     paths = paths_of(source) or []
-    several = len(paths) > 1 or any(Path(path).is_dir() for path in paths)
 
     def parts() -> Iterator[str]:  # lazily, so that a wrong output is refused before any work
         first, results = peek(predictor.predict(source, reading), 1)
-        kind = output_format or format_for(file, formats) or formats[0]
-        if output_format is None and format_for(file, formats) is None and kind == "text":
+        kind = output_format or format_for(file, formats)
+        if kind is None and formats[0] == "text":
             kind = _plain_format(file, is_records=any(x.document.is_record for x in first))
-        yield from show(results, kind, several)
+        yield from show(results, kind or formats[0], are_several(paths))
 
     write_text(parts(), file, reads=[*paths, str(predictor.model.name_or_path)])
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from elmo_hf.io.documents import Document, read_documents
 from elmo_hf.io.records import Reading, listed
 from elmo_hf.io.results import format_for, write_text
-from elmo_hf.io.sources import Source, paths_of
+from elmo_hf.io.sources import Source, are_several, paths_of
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import words_at
@@ -108,9 +108,9 @@ def score_file(
     is_shown = file is not None or not sys.stdout.isatty()
     documents = progress_bar(read_documents(source, reading), None, " lines", is_shown, delay=2)
     results = ((x, total.add(y)) for x, y in _scored(documents, folder, device, precision))
-    several = len(paths) > 1 or any(Path(path).is_dir() for path in paths)
     kind = output_format or format_for(file, FORMATS) or "text"
-    write_text(show_scores(results, kind, surprisal, several), file, reads=[*paths, folder])
+    shown = show_scores(results, kind, surprisal, are_several(paths))
+    write_text(shown, file, reads=[*paths, folder])
     return total
 
 

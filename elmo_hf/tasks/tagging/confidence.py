@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from elmo_hf.model.crf import sweep
 from elmo_hf.model.label_schemes import parse_label
@@ -34,6 +35,14 @@ def lattices(emissions: Tensor, lengths: Tensor, transitions: Tensor) -> list[La
     arrays = (x.cpu().numpy() for x in (emissions, forward, reverse(backward, lengths), steps))
     rows, table = zip(lengths.tolist(), *arrays, strict=True), transitions.cpu().numpy()
     return [Lattice(a[:n], b[:n], c[:n], d[:n], table) for n, a, b, c, d in rows]
+
+
+def at_temperature(batch: list[Lattice], temperature: float) -> list[Lattice]:
+    """The same model's, with every score divided by it."""
+    emissions = pad_sequence([torch.from_numpy(x.emissions) for x in batch], batch_first=True)
+    lengths = torch.tensor([len(x.emissions) for x in batch])
+    transitions = torch.from_numpy(batch[0].transitions)
+    return lattices(emissions / temperature, lengths, transitions / temperature)
 
 
 def continuations(names: Sequence[str]) -> np.ndarray:

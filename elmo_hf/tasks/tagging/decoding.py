@@ -26,14 +26,12 @@ def label_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[
     return runner.map((Item([words]) for words in sentences), collate_words, decode)
 
 
-def decode_sentences(
-    runner: Runner, sentences: Iterable[list[str]], temperature: float = 1.0
-) -> Iterator[Decoded]:
+def decode_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[Decoded]:
+    transitions = _transitions(cast(ElmoForTokenClassification, runner.model)).detach()
+
     def decode(items: list[Item], output: ModelOutput) -> Iterator[Decoded]:
-        transitions = _transitions(cast(ElmoForTokenClassification, runner.model)) / temperature
         lengths = torch.tensor([item.size for item in items], device=transitions.device)
-        emissions = output.get("emissions", output["logits"]) / temperature
-        found = lattices(emissions, lengths, transitions)
+        found = lattices(output.get("emissions", output["logits"]), lengths, transitions)
         return map(Decoded, _labels(runner, items, output), found)
 
     return runner.map((Item([words]) for words in sentences), collate_words, decode)
