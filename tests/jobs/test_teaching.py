@@ -5,29 +5,35 @@ import torch
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
 from elmo_hf import finetune, load_tagger
+from elmo_hf.tasks.tagging.teacher import Teacher
 from elmo_hf.training.callbacks import EpochReport
 
 LABELS = ["O", "B-PER", "B-LOC", "B-MISC"]
 KNOWS = {"Ada": "B-PER", "Ro": "B-LOC", "##me": "B-PER", "Latin": "B-MISC"}
-PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *KNOWS]
+SPECIAL_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 GOLD = [(["Ada", "left", "Oslo"], ["B-PER", "O", "B-LOC"]), (["We", "left"], ["O", "O"])]
 TEXTS = ["Rome fell", "They like Rome", "We saw Latin", "Latin fell", "Rome likes Ada"] * 8
 
 
-@pytest.fixture(scope="module")
-def teacher(tmp_path_factory):
+def save_a_teacher(folder, labels, knows):
     """A BERT without layers, whose table of pieces holds their labels. It reads 6 at a time."""
+    pieces = [*SPECIAL_PIECES, *knows]
     sizes = {"hidden_size": 4, "num_hidden_layers": 0, "num_attention_heads": 1}
-    config = BertConfig(vocab_size=len(PIECES), id2label=dict(enumerate(LABELS)), **sizes)
+    config = BertConfig(vocab_size=len(pieces), id2label=dict(enumerate(labels)), **sizes)
     model = BertForTokenClassification(config).requires_grad_(False)
-    rows = [LABELS.index(KNOWS.get(piece, "O")) for piece in PIECES]
+    rows = [labels.index(knows.get(piece, "O")) for piece in pieces]
     model.get_input_embeddings().weight.copy_(10 * torch.eye(4)[rows])
     model.classifier.weight.copy_(torch.eye(4))
-    folder = tmp_path_factory.mktemp("teacher")
+    model.classifier.bias.copy_(torch.tensor([-0.1 * x.startswith("B") for x in labels]))  # no ties
     model.save_pretrained(folder)
-    vocabulary = {piece: index for index, piece in enumerate(PIECES)}
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
     BertTokenizer(vocabulary, do_lower_case=False, model_max_length=8).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    return save_a_teacher(tmp_path_factory.mktemp("teacher"), LABELS, KNOWS)
 
 
 @pytest.fixture
@@ -54,6 +60,25 @@ def test_a_sentence_that_is_too_long_for_the_teacher_is_labelled_to_its_end(teac
     words = [*["so"] * 14, "Rome"]
     [labels] = teach([" ".join(words)] * 40).label([words])
     assert labels == [*["O"] * 14, "B-LOC"]
+
+
+def labelled(folder, sentences):
+    knows = {"Ada": "B-PER", "King": "I-PER"}
+    save_a_teacher(folder, ["O", "B-PER", "I-PER", "B-LOC"], knows)
+    return Teacher(str(folder), ["B-PER"], "cpu").label(sentences, folder)
+
+
+def test_a_word_that_breaks_a_name_is_mended(tmp_path):
+    *_, mended = labelled(tmp_path, [["Ada"], ["Ada"], ["Ada", "of", "King", "King"]])
+    assert mended == ["B-PER", "I-PER", "I-PER", "I-PER"]
+
+
+def test_a_teacher_that_begins_names_with_i_keeps_them(tmp_path):
+    assert labelled(tmp_path, [["so", "King", "left"]]) == [["O", "B-PER", "O"]]
+
+
+def test_a_word_without_pieces_is_outside(tmp_path):
+    assert labelled(tmp_path, [["\u200b"], ["\u200b", "Ada"]]) == [["O"], ["O", "B-PER"]]
 
 
 def test_a_stopped_run_keeps_the_labels_that_it_has(teach, monkeypatch):

@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 from transformers import (
     AutoConfig,
     AutoModelForTokenClassification,
@@ -21,10 +23,11 @@ from elmo_hf.io.atomic import staged
 from elmo_hf.io.documents import read_documents
 from elmo_hf.io.records import Place, Reading
 from elmo_hf.io.text import printable
+from elmo_hf.model.crf import best_path_logits, constrain
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
-from elmo_hf.runtime.batching import naming
+from elmo_hf.runtime.batching import map_batches, naming
 from elmo_hf.runtime.devices import choose_device
 from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.progress import progress_bar
@@ -99,9 +102,25 @@ class Teacher:
                     partial.write_text(json.dumps(self._predict(part)), encoding="utf-8")
             yield from json.loads(path.read_text(encoding="utf-8"))
 
-    @torch.inference_mode()
     def _predict(self, sentences: list[Words]) -> list[Labels]:
-        """A word takes the label of its first piece. A long sentence is read in several rows."""
+        """By the best valid path, which mends names that each word's best label would break."""
+        scores = self._scores(sentences)
+        likeliest = [[self.labels[i] for i in x.argmax(1).tolist()] for x in scores]
+        starts = [labels[span.start] for labels in likeliest for span in find_spans(labels)]
+        if 2 * sum(label.startswith("I-") for label in starts) > len(starts):
+            return likeliest  # it learnt IOB1, in which any path is valid
+        return list(map_batches(self._valid_paths, scores, size=len))
+
+    def _valid_paths(self, scores: list[Tensor]) -> list[Labels]:
+        lengths, size = [len(x) for x in scores], len(self.labels) + 1
+        transitions = constrain(torch.zeros(size, size), self.labels)
+        padded = pad_sequence(scores, batch_first=True)
+        paths = best_path_logits(padded, torch.tensor(lengths), transitions).argmax(2).tolist()
+        return [[self.labels[i] for i in path[:n]] for path, n in zip(paths, lengths, strict=True)]
+
+    @torch.no_grad()
+    def _scores(self, sentences: list[Words]) -> list[Tensor]:
+        """(words, labels) each, from a word's first piece. A long sentence takes several rows."""
         tokenizer, model = self._tokenizer, self._model
         encoded = tokenizer(
             sentences,
@@ -111,20 +130,21 @@ class Teacher:
             return_overflowing_tokens=True,
         )
         owners = encoded.pop("overflow_to_sample_mapping")
-        predicted: dict[int, list[int]] = {}
+        logits: dict[int, Tensor] = {}
         by_length = iter(sorted(range(len(owners)), key=lambda row: len(encoded.input_ids[row])))
         while rows := list(islice(by_length, BATCH_SIZE)):
             columns = {key: [values[row] for row in rows] for key, values in encoded.items()}
             inputs = tokenizer.pad(columns, padding_side="right", return_tensors="pt")
-            logits = model(**inputs.to(model.device)).logits
-            predicted.update(zip(rows, logits.argmax(2).tolist(), strict=True))
+            found = model(**inputs.to(model.device)).logits.float().cpu()
+            logits.update(zip(rows, found, strict=True))
 
-        firsts: list[dict[int | None, str]] = [{} for _ in sentences]
-        for row, owner in enumerate(owners):
-            for word, label in zip(encoded.word_ids(row), predicted[row], strict=False):
-                firsts[owner].setdefault(word, self.labels[label])
-        pairs = zip(sentences, firsts, strict=True)
-        return [[own.get(index, OUTSIDE) for index in range(len(words))] for words, own in pairs]
+        outside = torch.tensor([float(x == OUTSIDE) for x in self.labels])  # a word without pieces
+        scores = [outside.repeat(len(words), 1) for words in sentences]
+        for row in reversed(range(len(owners))):  # so that a word across two rows takes the first
+            words = encoded.word_ids(row)
+            firsts = {word: words.index(word) for word in set(words) - {None}}
+            scores[owners[row]][list(firsts)] = logits[row][list(firsts.values())]
+        return scores
 
     def _kept(self, labels: Labels) -> Labels:
         if not marks_entities(self.labels):
