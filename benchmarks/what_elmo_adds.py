@@ -22,6 +22,7 @@ class Row(NamedTuple):
     test: str
     measure: str
     epochs: int
+    goes_on_from: str | None = None  # the row whose model it trains further
 
 
 def splits(pattern: str) -> list[str]:
@@ -31,6 +32,9 @@ def splits(pattern: str) -> list[str]:
 ROWS = {
     "sentiment": Row("classification", *splits("sentiment/{}.tsv"), "accuracy", 5),
     "phrases": Row("classification", *splits("phrases/{}.txt.gz"), "accuracy", 2),
+    "phrases-then-sentences": Row(
+        "classification", *splits("sentiment/{}.tsv"), "accuracy", 3, goes_on_from="phrases"
+    ),
     # SNLI's training split is not at hand, and SQuAD's test split is not public.
     "entailment": Row(
         "classification", "entailment/dev.tsv.xz", None, "entailment/test.tsv.xz", "accuracy", 5
@@ -58,6 +62,8 @@ def main() -> None:
         for elmo in arguments.elmo:
             folder = arguments.work / f"{name}-{elmo}"
             options = {"task": row.task, "epochs": row.epochs, "elmo": elmo, "resume": True}
+            if row.goes_on_from:
+                options["model"] = arguments.work / f"{row.goes_on_from}-{elmo}"
             record = finetune(train, dev, folder, **options)
             scores = record[row.measure], evaluate(test, folder)[row.measure]
             figures = f"dev {100 * scores[0]:.1f}, test {100 * scores[1]:.1f}"
