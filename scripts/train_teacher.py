@@ -1,13 +1,16 @@
 """Fine-tune the Transformer that teaches the bundled tagger. A stopped run goes on where it was.
 
-It reads every other NER training set once, and then English-EWT, whose guidelines are the ones to
-follow. The checkpoint with the best F1 on English-EWT's development split is kept.
+It reads a sample of every other NER training set once, and then English-EWT, whose guidelines are
+the ones to follow, in two rounds. Each round keeps its best checkpoint on English-EWT's development
+split, and the teacher is the average of the two.
 """
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import torch
 from seqeval.metrics import f1_score
 from transformers import (
     AutoModelForTokenClassification,
@@ -27,9 +30,21 @@ ENCODER = "FacebookAI/roberta-base"
 OTHER_SETS = ["fewnerd", "docred", "crossner", "btc", "gum"]
 LABELS = ["O", "B-LOC", "I-LOC", "B-ORG", "I-ORG", "B-PER", "I-PER"]
 WNUT_TYPES = {"person": "PER", "location": "LOC", "group": "ORG", "corporation": "ORG"}
-MAX_PIECES = 200  # a few sentences are all addresses, and their whole batch would be padded
+SAMPLED = 3  # one sentence in so many of the other sets, which would take a core an hour
+MAX_PIECES = 128  # a few sentences are all addresses, and their whole batch would be padded
 
 Sentence = tuple[list[str], list[str]]  # words and labels
+
+
+class Stage(NamedTuple):
+    epochs: int
+    rate: float
+    frozen_layers: int  # the lowest, which then need no backward pass
+
+
+FIRST = Stage(1, 8e-5, frozen_layers=6)
+SECOND = Stage(2, 3e-5, frozen_layers=3)
+LAST = Stage(2, 4e-5, frozen_layers=0)
 
 
 def sentences_of(path: Path) -> list[Sentence]:
@@ -80,8 +95,8 @@ def train(
     sentences: list[Sentence],
     dev: list[Sentence],
     output: Path,
-    epochs: int,
-    rate: float,
+    stage: Stage,
+    bf16: bool,
 ) -> None:
     if (output / "model.safetensors").exists():
         return
@@ -92,24 +107,28 @@ def train(
         id2label=dict(enumerate(LABELS)),
         label2id={label: index for index, label in enumerate(LABELS)},
         attention_probs_dropout_prob=0.0,  # which is slow on a CPU
+        attn_implementation="eager",  # the faster there, for short sentences
     )
     model.base_model.embeddings.requires_grad_(False)
+    model.base_model.encoder.layer[: stage.frozen_layers].requires_grad_(False)
     arguments = TrainingArguments(
         str(output),
-        num_train_epochs=epochs,
+        num_train_epochs=stage.epochs,
         per_device_train_batch_size=32,
         train_sampling_strategy="group_by_length",
-        learning_rate=rate,
-        warmup_steps=100,
+        learning_rate=stage.rate,
+        warmup_steps=50,
         weight_decay=0.01,
         eval_strategy="steps",
-        eval_steps=0.125,
-        save_steps=0.125,
+        eval_steps=0.25,
+        save_steps=0.25,
         save_total_limit=1,
-        load_best_model_at_end=epochs > 1,
+        load_best_model_at_end=stage.epochs > 1,
         metric_for_best_model="f1",
         logging_steps=50,
         report_to="none",
+        bf16=bf16,
+        use_cpu=not torch.cuda.is_available(),
     )
     trainer = Trainer(
         model,
@@ -125,15 +144,27 @@ def train(
     trainer.save_model()
 
 
+def save_the_average(folders: list[Path], output: Path, bf16: bool) -> None:
+    """Two points of one training err differently, so their mean scores better than either."""
+    model, other = map(AutoModelForTokenClassification.from_pretrained, folders)
+    for own, theirs in zip(model.parameters(), other.parameters(), strict=True):
+        own.data.lerp_(theirs.data, 0.5)
+    model.to(torch.bfloat16 if bf16 else torch.float32).save_pretrained(output)
+    AutoTokenizer.from_pretrained(folders[0]).save_pretrained(output)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the NER sets")
     parser.add_argument("work", type=Path, help="the teacher is saved in WORK/teacher")
+    parser.add_argument("--bf16", action="store_true", help="faster where the hardware has it")
     arguments = parser.parse_args()
-    data, work = arguments.data, arguments.work
+    data, work, bf16 = arguments.data, arguments.work, arguments.bf16
     ewt, dev = (sentences_of(data / "uner-ewt" / f"{split}.iob2") for split in ("train", "dev"))
-    train(ENCODER, other_sets(data), dev, work / "other-sets", epochs=1, rate=5e-5)
-    train(work / "other-sets", ewt, dev, work / "teacher", epochs=3, rate=3e-5)
+    train(ENCODER, other_sets(data)[::SAMPLED], dev, work / "other-sets", FIRST, bf16)
+    train(work / "other-sets", ewt, dev, work / "ewt", SECOND, bf16)
+    train(work / "ewt", ewt, dev, work / "ewt-again", LAST, bf16)
+    save_the_average([work / "ewt", work / "ewt-again"], work / "teacher", bf16)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from gensim.models import Word2Vec
 from elmo_hf.io.atomic import staged
 from elmo_hf.io.text import read_lines
 
-WORDS, SIZE = 60_000, 48  # what fits in the wheel
+WORDS, SIZE = 55_000, 48  # what fits in the wheel
 WORD = re.compile(r"\w+|[^\w\s]")  # plainer than the tokenizer's, and faster
 
 
