@@ -30,7 +30,6 @@ def splits(pattern: str) -> list[str]:
 
 
 ROWS = {
-    "sentiment": Row("classification", *splits("sentiment/{}.tsv"), "accuracy", 5),
     "phrases": Row("classification", *splits("phrases/{}.txt.gz"), "accuracy", 2),
     "phrases-then-sentences": Row(
         "classification", *splits("sentiment/{}.tsv"), "accuracy", 3, goes_on_from="phrases"

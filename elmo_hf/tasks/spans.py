@@ -21,10 +21,13 @@ def find_spans(labels: Sequence[str]) -> list[Span]:
     spans: list[Span] = []
     open_type = None
     for index, label in enumerate(labels):
+        if label == OUTSIDE:
+            open_type = None
+            continue
         position, type_ = parse_label(label)
         if position in "IE" and type_ == open_type:
             spans[-1] = spans[-1]._replace(end=index + 1)
-        elif label != OUTSIDE:
+        else:
             spans.append(Span(index, index + 1, type_ or label))
         open_type = type_ if position in "BI" else None
     return spans

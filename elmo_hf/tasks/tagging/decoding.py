@@ -27,9 +27,8 @@ def label_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[
 
 
 def decode_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[Decoded]:
-    transitions = _transitions(cast(ElmoForTokenClassification, runner.model)).detach()
-
     def decode(items: list[Item], output: ModelOutput) -> Iterator[Decoded]:
+        transitions = _transitions(cast(ElmoForTokenClassification, runner.model))
         lengths = torch.tensor([item.size for item in items], device=transitions.device)
         found = lattices(output.get("emissions", output["logits"]), lengths, transitions)
         return map(Decoded, _labels(runner, items, output), found)
