@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Before torch loads: an idle thread that spins takes its core from the tests that run beside it.
@@ -23,6 +24,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 torch.set_num_threads(1)  # the models are tiny: more threads only wait for each other
+
+
+def pytest_collection_finish():
+    """Every run of Trainer collects garbage, and would spend half a second on the imports."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
