@@ -1,6 +1,8 @@
 """Make the output of `elmo-hf pretrain` the bundled model: bundle_model.py FOLDER"""
 
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from huggingface_hub import ModelCard
@@ -17,10 +19,11 @@ ROOT = Path(__file__).parents[1]
 def bundle(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, name: str) -> Path:
     """Save in fp16, with the terms of its card, which models that are made from it inherit."""
     target = ROOT / "elmo_hf" / "bundled" / name
-    for link in target.glob("*.py"):  # to the model's source, which saving copies there anew
-        link.unlink()
-    tokenizer.save_pretrained(target)
-    model.config.save_pretrained(target)  # it says float32, so that is what the weights load as
+    with tempfile.TemporaryDirectory() as saved:  # the folder's source files are links, and stay so
+        tokenizer.save_pretrained(saved)
+        model.config.save_pretrained(saved)  # it says float32, so that is what the weights load as
+        for file in Path(saved).glob("*.json"):
+            shutil.copyfile(file, target / file.name)
     halved = {key: x.half() for key, x in model.state_dict().items()}
     save_file(halved, target / "model.safetensors", metadata={"format": "pt"})
     card = ModelCard.load(ROOT / "model_cards" / f"{name}.md")

@@ -91,20 +91,18 @@ def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
     firsts = [item.texts[0] for item in items]
     seconds = [item.texts[1] if len(item.texts) > 1 else [] for item in items]
     distinct = list(dict.fromkeys(chain(*firsts, *seconds)))
-    table = tokenizer(  # a row for each word, and a last one for padding
-        [distinct],
-        is_split_into_words=True,
-        padding="max_length",
-        max_length=len(distinct) + 1,
-        padding_side="right",
-        return_tensors="pt",
-    )
+    spelled = tokenizer([distinct], is_split_into_words=True, return_tensors="pt")
     texts = [[*first, *second] for first, second in zip(firsts, seconds, strict=True)]
     row_of, rows = numbered(distinct), np.full((len(texts), max(map(len, texts))), len(distinct))
     types = np.zeros_like(rows)
     for index, (words, first) in enumerate(zip(texts, firsts, strict=True)):
         rows[index, : len(words)] = [row_of[word] for word in words]
         types[index, len(first) : len(words)] = 1
-    inputs = {name: torch.from_numpy(x[0].numpy()[rows]) for name, x in table.items()}
+
+    inputs = {}
+    for name, [table] in spelled.items():  # (distinct words, ...), to which padding adds a row
+        fill = tokenizer.pad_token_id if name == "input_ids" else 0
+        padding = torch.full((1, *table.shape[1:]), fill)
+        inputs[name] = torch.from_numpy(torch.cat([table.long(), padding]).numpy()[rows])
     inputs["token_type_ids"] = torch.from_numpy(types)
     return Batch(inputs, firsts + seconds if any(seconds) else firsts)
