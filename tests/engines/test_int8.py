@@ -1,5 +1,3 @@
-import platform
-
 import numpy as np
 import pytest
 import torch
@@ -14,7 +12,7 @@ from elmo_hf.engines.cpu import native
 from elmo_hf.engines.cpu.int8 import is_exact, rounded
 from elmo_hf.engines.cpu.kernels import PORTABLE, Kernels
 
-from support.models import needs_c_kernels
+from support.models import needs_c_kernels, needs_x86
 
 TEXTS = [
     "The committee met in Geneva on Tuesday, and didn't agree on much.",
@@ -25,8 +23,6 @@ TEXTS = [
 WEIGHTS = arrays(
     "f4", array_shapes(min_dims=2, max_dims=2, max_side=40), elements=st.floats(-9, 9, width=32)
 )
-IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
-needs_x86 = pytest.mark.skipif(not IS_X86, reason="this CPU has no int8 kernel")
 
 
 @pytest.fixture(

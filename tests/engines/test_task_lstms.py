@@ -9,14 +9,19 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from elmo_hf import ElmoForTokenClassification, load_tagger, set_engine
-from elmo_hf.engines.cpu.int8 import is_exact
-from elmo_hf.engines.cpu.kernels import PORTABLE
 
-from support.models import SENTENCES, TAGGER_TOKENIZER, encode, random_model, random_tagger, save
+from support.models import (
+    SENTENCES,
+    TAGGER_TOKENIZER,
+    encode,
+    needs_x86,
+    random_model,
+    random_tagger,
+    save,
+)
 from support.models import TAGGER as OPTIONS
 
 pytestmark = pytest.mark.usefixtures("two_threads")
-needs_int8 = pytest.mark.skipif(not is_exact(PORTABLE), reason="this CPU has no int8 kernel")
 
 TAGGER = random_tagger()
 BATCHES = st.lists(st.lists(st.text(max_size=4), max_size=7), min_size=1, max_size=5)
@@ -63,7 +68,7 @@ def test_a_hook_on_an_lstm_is_called():
     assert calls == [1]
 
 
-@needs_int8
+@needs_x86
 def test_int8_rounds_the_head_and_stays_close(without_elmo, each_engine):
     exact, rounded = (
         scores(load_tagger(without_elmo, precision=x).model) for x in ("fp32", "int8")
@@ -71,7 +76,7 @@ def test_int8_rounds_the_head_and_stays_close(without_elmo, each_engine):
     assert 1e-4 < (rounded - exact).norm() / exact.norm() < 0.05
 
 
-@needs_int8
+@needs_x86
 @pytest.mark.parametrize("name", ["weight_ih_l0", "weight_hh_l0", "bias_hh_l0"])
 def test_the_integers_follow_the_weights(name, without_elmo, each_engine):
     model, fresh = (load_tagger(without_elmo, precision="int8").model for _ in range(2))

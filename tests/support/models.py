@@ -1,5 +1,6 @@
 """Small models and sentences that the tests share."""
 
+import platform
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -41,6 +42,8 @@ TAGGER = {
 }
 TAGGER_TOKENIZER = ElmoTokenizer(feature_words=["play", "let"])
 
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+needs_x86 = pytest.mark.skipif(not IS_X86, reason="this CPU has no int8 kernel")
 needs_c_kernels = pytest.mark.skipif(
     not best_build(), reason="the C kernels are not built, or this CPU cannot run them"
 )
