@@ -107,7 +107,7 @@ def train(
         id2label=dict(enumerate(LABELS)),
         label2id={label: index for index, label in enumerate(LABELS)},
         attention_probs_dropout_prob=0.0,  # which is slow on a CPU
-        attn_implementation="eager",  # the faster there, for short sentences
+        attn_implementation="eager",  # the fused kernel's backward pass is slow there too
     )
     model.base_model.embeddings.requires_grad_(False)
     model.base_model.encoder.layer[: stage.frozen_layers].requires_grad_(False)
