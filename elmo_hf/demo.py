@@ -7,15 +7,17 @@ from html import escape
 import gradio as gr
 from matplotlib.figure import Figure
 
-from .io.records import Reading
+from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings.tasks import TASKS
+
 from .jobs.embedding.comparison import compare
 from .jobs.embedding.embedder import load
 from .published import resolve
 from .runtime.loading import load_config
 from .sharing.pictures import plot_uses
-from .tasks import TASKS
+from .tasks import task_named
 from .tasks.predictor import Predictor
-from .tasks.showing import STYLE, marked
+from .tasks.rendering import STYLE, marked
 from .tasks.tagging.predictor import load_tagger
 
 MAX_CHARACTERS = 20_000
@@ -40,17 +42,17 @@ def build(
 
 
 def _load_any(name: str) -> Predictor:
-    task = TASKS.get(str(load_config(resolve(name)).task))
-    if task is None or task.predictor.form is None:
-        having = ", ".join(x.name for x in TASKS.values() if x.predictor.form)
-        raise ValueError(f"{name} is for none of the tasks that the demo shows: {having}")
-    return task.predictor.load(name, device=None, precision="fp32")
+    task = load_config(resolve(name)).task
+    shown = [x for x in TASKS if task_named(x).predictor.form]
+    if task is None or task not in shown:
+        raise ValueError(f"{name} is for none of the tasks that the demo shows: {', '.join(shown)}")
+    return task_named(task).predictor.load(name, device=None, precision="fp32")
 
 
 def _task_tab(predictor: Predictor) -> None:
     def show(text: str, question: str | None = None) -> str:
         with _showing_errors():
-            reading = Reading(question=question and _short(question))
+            reading = ReadOptions(question=question and _short(question))
             results = predictor.predict([{"text": _short(text)}], reading)
             views = (view for result in results for view in result.views)
             html = "".join(marked(view, "labelled html") for view in views)

@@ -1,4 +1,4 @@
-"""The `elmo-hf` command: arguments, progress and error messages. Each module is one command.
+"""The `elmo-hf` command reads arguments, calls a public function, and prints its errors.
 
 It stands outside `elmo_hf`, whose import takes seconds, and imports that only inside each `run`.
 """
@@ -12,15 +12,14 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Protocol
 
-from elmo_hf_settings import warn_of_no_effect
+from elmo_hf_settings.options import warn_of_no_effect
+from elmo_hf_settings.tasks import TASKS
 
 from . import (
-    answer,
-    classify,
     compare,
     convert,
-    coreference,
     demo,
     embed,
     env,
@@ -30,21 +29,25 @@ from . import (
     path,
     pretrain,
     releases,
-    roles,
     score,
-    tag,
     usages,
 )
+from .predict import TaskCommand
 
-COMMANDS = {
+
+class Command(Protocol):
+    """A command is a module or an object with these two functions. Its docstring is its help."""
+
+    def configure(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def run(self, arguments: argparse.Namespace) -> None: ...
+
+
+COMMANDS: dict[str, Command] = {
     "embed": embed,
     "compare": compare,
     "usages": usages,
-    "tag": tag,
-    "classify": classify,
-    "answer": answer,
-    "roles": roles,
-    "coreference": coreference,
+    **{task.command: TaskCommand(task) for task in TASKS.values()},
     "finetune": finetune,
     "evaluate": evaluate,
     "pretrain": pretrain,
@@ -62,8 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="elmo-hf", description="ELMo for Transformers.")
     parser.add_argument("--version", action="version", version=f"elmo-hf {version('elmo-hf')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
-        module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    for name, command in COMMANDS.items():
+        summary = command.__doc__
+        command.configure(commands.add_parser(name, help=summary, description=summary))
     argv = list(sys.argv[1:] if argv is None else argv)
     arguments, unread = parser.parse_known_args(argv)
     if unread:  # argparse loses an optional positional that follows a flag, unless asked like this

@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
-from elmo_hf_settings import MODEL, WHOLE
+from elmo_hf_settings import MODEL
+from elmo_hf_settings.options import WHOLE
 
-from .options import reader
+from .options import parser_for
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     what = "one for answering, roles or coreference, which gets a tab; may be given several times"
     add("--task-model", action="append", default=[], metavar="M", help=what)
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which serves this machine alone")
-    add("--port", type=reader(WHOLE), help="default: the first that is free, from 7860")
+    add("--port", type=parser_for(WHOLE), help="default: the first that is free, from 7860")
 
 
 def run(arguments: Namespace) -> None:

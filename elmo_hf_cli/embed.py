@@ -4,12 +4,15 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from elmo_hf_settings import LAYER_CHOICES, LAYERS, POOLING_CHOICES
+from elmo_hf_settings.reading import TEXT_OPTIONS
 
 from .common import add_inputs, add_model
+from .options import add_options, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
     add_inputs(parser, "a sentence a line, FASTA, CoNLL-U")
+    add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
     add = parser.add_argument
     add(
@@ -32,10 +35,7 @@ def run(arguments: Namespace) -> None:
         arguments.model,
         layers=arguments.layers,
         pooling=arguments.pooling,
-        input_format=arguments.input_format,
-        pretokenized=arguments.pretokenized,
-        encoding=arguments.encoding,
         device=arguments.device,
         precision=arguments.precision,
-        text_column=arguments.text_column,
+        **keywords(arguments, *TEXT_OPTIONS),
     )

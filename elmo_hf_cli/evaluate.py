@@ -3,7 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .common import add_labels, add_model
+from elmo_hf_settings.reading import SCORING_OPTIONS
+
+from .common import add_model
+from .options import add_options, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -12,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     add_model(parser, "trained model")
     add("--json", action="store_true", help="print JSON, with scores from 0 to 1")
     add("--errors", type=Path, metavar="FILE", help="write each error to a .jsonl, .csv or .tsv")
-    add_labels(parser)
+    add_options(parser, *SCORING_OPTIONS)
 
 
 def run(arguments: Namespace) -> None:
@@ -24,15 +27,7 @@ def run(arguments: Namespace) -> None:
         arguments.model,
         device=arguments.device,
         precision=arguments.precision,
-        word_column=arguments.word_column,
-        text_column=arguments.text_column,
-        label_column=arguments.label_column,
-        encoding=arguments.encoding,
-        scheme=arguments.scheme,
-        label_names=arguments.label_names,
-        allow_unknown_labels=arguments.allow_unknown_labels,
-        input_format=arguments.input_format,
-        pretokenized=arguments.pretokenized,
         errors=arguments.errors,
+        **keywords(arguments, *SCORING_OPTIONS),
     )
     print(to_json(scores) if arguments.json else "\n".join(report(scores)))

@@ -3,10 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from elmo_hf_settings import Finetuning, FinetuningRun
+from elmo_hf_settings.finetuning import RECIPE_OPTIONS, RUN_OPTIONS
+from elmo_hf_settings.reading import SCORING_OPTIONS
 
-from .common import add_labels, add_push, push
-from .options import add_options, given
+from .common import add_push, push
+from .options import add_options, keywords
+
+OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + SCORING_OPTIONS
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,11 +17,8 @@ def configure(parser: ArgumentParser) -> None:
     add("train", nargs="+", type=Path, metavar="TRAIN", help="labelled files, or a folder")
     add("--dev", type=Path, metavar="DEV", help="scores each epoch (default: a tenth of TRAIN)")
     add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
-    add_options(parser, Finetuning, FinetuningRun)
+    add_options(parser, *OPTIONS)
     add("--unlabelled", nargs="+", type=Path, metavar="FILE", help="raw text for the --teacher")
-    kinds = "single_label_classification, multi_label_classification or regression"
-    add("--problem-type", metavar="NAME", help=f"{kinds} (default: as the labels show)")
-    add_labels(parser)
     add_push(parser)
 
 
@@ -29,18 +29,8 @@ def run(arguments: Namespace) -> None:
         arguments.train,
         arguments.dev,
         arguments.output,
-        word_column=arguments.word_column,
-        text_column=arguments.text_column,
-        label_column=arguments.label_column,
-        encoding=arguments.encoding,
-        scheme=arguments.scheme,
-        label_names=arguments.label_names,
-        allow_unknown_labels=arguments.allow_unknown_labels,
-        problem_type=arguments.problem_type,
-        input_format=arguments.input_format,
-        pretokenized=arguments.pretokenized,
         unlabelled=arguments.unlabelled,
-        **given(arguments, Finetuning, FinetuningRun),
+        **keywords(arguments, *OPTIONS),
     )
     if weights := record["layer_weights"]:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)

@@ -1,36 +1,40 @@
-"""Arguments made from `elmo_hf_settings`, where each default stands."""
+"""These functions make a command's flags from the options that `elmo_hf_settings` declares."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
-from elmo_hf_settings import Rule
-
-FLAGS = {"start_from": "--from"}
-METAVARS = {int: "N", float: "X", str: "NAME"}
+from elmo_hf_settings.options import FLAG, Option, Rule
 
 
-def add_options(parser: ArgumentParser, *groups: type) -> None:
-    """One that is not given is None, so that the job can tell."""
-    for option in (option for group in groups for option in fields(group)):
-        rule, meaning = option.metadata["rule"], option.metadata["meaning"]
-        flag = FLAGS.get(option.name, f"--{option.name.replace('_', '-')}")
-        if rule.kind is bool:
-            parser.add_argument(flag, action="store_true", default=None, help=meaning)
+def add_options(parser: ArgumentParser, *options: Option) -> None:
+    """Add a flag for each option. One that is not given is None, so that the job can tell."""
+    for option in options:
+        if option.rule is FLAG:
+            parser.add_argument(option.flag, action="store_true", default=None, help=option.meaning)
             continue
-        meaning += "" if option.default is None else f" (default: {option.default})"
-        shown = "|".join(rule.choices) or METAVARS[rule.kind]
-        parser.add_argument(flag, dest=option.name, type=reader(rule), metavar=shown, help=meaning)
+        default = "" if option.default in (None, ()) else f" (default: {option.default})"
+        parser.add_argument(
+            option.flag,
+            dest=option.keyword,
+            action="extend" if option.rule.is_repeatable else "store",
+            type=parser_for(option.rule),
+            metavar=option.rule.placeholder,
+            help=option.meaning + default,
+        )
 
 
-def given(arguments: Namespace, *groups: type) -> dict[str, Any]:
-    return {x.name: getattr(arguments, x.name) for group in groups for x in fields(group)}
+def keywords(arguments: Namespace, *options: Option) -> dict[str, Any]:
+    """Turn the flags of these options into the keywords of a job."""
+    return {option.keyword: getattr(arguments, option.keyword) for option in options}
 
 
-def reader(rule: Rule) -> Callable[[str], object]:
-    def number(text: str) -> object:  # argparse shows this name
-        if not rule.allows(value := rule.kind(text)):
+def parser_for(rule: Rule) -> Callable[[str], object]:
+    """Make the function with which argparse reads a flag's value."""
+
+    def number(text: str) -> object:  # argparse shows this name if `convert` fails
+        value = rule.convert(text)
+        if not rule.allows(value):
             raise ArgumentTypeError(f"{text} is not {rule.wanted}")
         return value
 

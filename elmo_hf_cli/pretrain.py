@@ -4,12 +4,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from elmo_hf_settings import Pretraining, PretrainingRun
+from elmo_hf_settings.pretraining import RECIPE_OPTIONS, RUN_OPTIONS
+from elmo_hf_settings.reading import FILE_OPTIONS
 
-from .common import add_push, add_reading, push
-from .options import add_options, given
+from .common import add_push, push
+from .options import add_options, keywords
 
-GROUPS = Pretraining, PretrainingRun
+OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + FILE_OPTIONS
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,8 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     add("corpus", nargs="+", type=Path, metavar="CORPUS", help=what)
     add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
     add("--validation", metavar="FILE", help="held-out text (default: a sample of the corpus)")
-    add_options(parser, *GROUPS)
-    add_reading(parser)
+    add_options(parser, *OPTIONS)
     add_push(parser)
 
 
@@ -31,10 +31,7 @@ def run(arguments: Namespace) -> None:
         arguments.corpus,
         arguments.output,
         validation=arguments.validation,
-        text_column=arguments.text_column,
-        encoding=arguments.encoding,
-        input_format=arguments.input_format,
-        **given(arguments, *GROUPS),
+        **keywords(arguments, *OPTIONS),
     )
     processes = PartialState()
     processes.destroy_process_group()

@@ -3,13 +3,16 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from elmo_hf_settings import warn_of_no_effect
+from elmo_hf_settings.options import warn_of_no_effect
+from elmo_hf_settings.reading import TEXT_OPTIONS
 
 from .common import add_inputs, add_model, add_output
+from .options import add_options, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
     add_inputs(parser, "a sentence a line")
+    add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
     add_output(parser, ["text", "jsonl", "csv", "tsv", "words"])
     what = "the format words: a table with a word a row, and its surprisal"
@@ -30,10 +33,7 @@ def run(arguments: Namespace) -> None:
         surprisal=arguments.surprisal,
         device=arguments.device,
         precision=arguments.precision,
-        pretokenized=arguments.pretokenized,
-        text_column=arguments.text_column,
-        encoding=arguments.encoding,
-        input_format=arguments.input_format,
+        **keywords(arguments, *TEXT_OPTIONS),
     )
     if total.words:  # apart from the rows, which programs read
         print(

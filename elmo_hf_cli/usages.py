@@ -4,10 +4,12 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from elmo_hf_settings import LAYER_CHOICES, WHOLE
+from elmo_hf_settings import LAYER_CHOICES
+from elmo_hf_settings.options import WHOLE
+from elmo_hf_settings.reading import TEXT_OPTIONS
 
-from .common import add_model, add_pretokenized, add_reading
-from .options import reader
+from .common import add_model
+from .options import add_options, keywords, parser_for
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -15,11 +17,10 @@ def configure(parser: ArgumentParser) -> None:
     add("word", metavar="WORD", help="found in any case")
     add("files", nargs="+", metavar="FILE", help="a corpus: a sentence or a paragraph a line")
     add("--output", type=Path, metavar="DIR", help="a new folder (default: usages-WORD)")
-    add("--senses", type=reader(WHOLE), metavar="N", help="default: chosen from 2 to 6")
+    add("--senses", type=parser_for(WHOLE), metavar="N", help="default: chosen from 2 to 6")
     add("--layers", choices=LAYER_CHOICES, default="top", help="to save (default: top)")
-    add_pretokenized(parser)
+    add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
-    add_reading(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -34,12 +35,9 @@ def run(arguments: Namespace) -> None:
         arguments.model,
         senses=arguments.senses,
         layers=arguments.layers,
-        pretokenized=arguments.pretokenized,
-        encoding=arguments.encoding,
         device=arguments.device,
         precision=arguments.precision,
-        text_column=arguments.text_column,
-        input_format=arguments.input_format,
+        **keywords(arguments, *TEXT_OPTIONS),
     )
 
     def counts(uses: list[int]) -> str:

@@ -5,11 +5,9 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 
 import elmo_hf
-import elmo_hf_settings as settings
 from elmo_hf.conversion import convert
 from elmo_hf.jobs.embedding.embedder import Embedder, Embedding
 from elmo_hf.jobs.scoring.job import TextScore
@@ -46,10 +44,6 @@ SECTIONS: dict[str, list[Documented]] = {
     "Fine-tuning": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
     "Language models": [elmo_hf.pretrain, elmo_hf.score, elmo_hf.score_file, TextScore, Score],
 }
-OPTIONS = {
-    "finetune": [settings.Finetuning, settings.FinetuningRun],
-    "pretrain": [settings.Pretraining, settings.PretrainingRun],
-}
 HEAD = """# Reference
 
 `python scripts/write_reference.py` makes this page from the docstrings, and the tests run its
@@ -69,10 +63,6 @@ def describe(item: Documented) -> list[str]:
     if inspect.isfunction(item):
         parts.append(f"`{call(item, item.__name__)}`")
     parts.append(markdown(item.__doc__))
-    if groups := OPTIONS.get(item.__name__):
-        options = (x for group in groups for x in fields(group))
-        rows = (f"| `{x.name}` | `{x.default!r}` | {x.metadata['meaning']} |" for x in options)
-        parts.append("\n".join(["| Option | Default | Meaning |", "|---|---|---|", *rows]))
     for name in own_methods(item) if inspect.isclass(item) else []:
         member, title = vars(item)[name], f"{item.__name__}.{name}"
         parts += [f"**`{title if isinstance(member, property) else call(member, title)}`**"]
@@ -101,7 +91,7 @@ def paragraph(text: str) -> str:
     title, _, body = text.partition("\n")
     if text.startswith(">>>"):
         return f"```pycon\n{text.replace('  # doctest: +SKIP', '')}\n```"
-    if title in ("Args:", "Attributes:"):
+    if title in ("Args:", "Attributes:", "Options:"):
         return re.sub(r"^(\S+):", r"- `\1`:", textwrap.dedent(body), flags=re.MULTILINE)
     return f"**Returns:** {textwrap.dedent(body)}" if title == "Returns:" else text
 

@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from elmo_hf_settings.reading import ReadOptions, listed
+
 from .columns import IDS, TEXT_NAMES, Columns
 from .files import Wanted
 from .formats import FORMATS, format_of
 from .objects import plain, rows_of
-from .records import Place, Reading, Record, listed, peek
+from .records import Place, Record, peek
 from .sources import Source, object_records, open_files, paths_of
 
 FORMAT_NAMES = ["parquet", "jsonl", "json", "conllu", "fasttext", "tsv", "csv", "text", "document"]
@@ -48,7 +50,7 @@ class Shape(NamedTuple):
 
 def read_documents(
     source: Source,
-    reading: Reading,
+    reading: ReadOptions,
     formats: Sequence[str] = FORMAT_NAMES,
     shape: Shape | None = None,
     name: str = "the text",
@@ -71,7 +73,9 @@ def read_documents(
             yield from documents_of(records, reading, shape)
 
 
-def documents_of(records: Iterable[Record], reading: Reading, shape: Shape) -> Iterator[Document]:
+def documents_of(
+    records: Iterable[Record], reading: ReadOptions, shape: Shape
+) -> Iterator[Document]:
     sample, records = peek(records)
     if not sample:
         return
@@ -114,7 +118,7 @@ def texts_in(
     if not any(isinstance(row, Mapping) for _, row in first):
         return (row if isinstance(row, tuple) else plain(row) for _, row in rows)
     records = (Record(place, x if isinstance(x, dict) else {"text": x}) for place, x in rows)
-    found = documents_of(records, Reading(text_columns=listed(text_column)), shape or Shape())
+    found = documents_of(records, ReadOptions(text_columns=listed(text_column)), shape or Shape())
     return (x.text if len(x.texts) == 1 else x.texts for x in found)
 
 
@@ -122,5 +126,5 @@ def _from_text(row: object) -> dict[str, object] | None:
     return {"text": row} if isinstance(row, str | list) else None
 
 
-def _split(text: Text, reading: Reading) -> Text:
+def _split(text: Text, reading: ReadOptions) -> Text:
     return text.split() if reading.pretokenized and isinstance(text, str) else text

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from .records import Reading, Record
+from elmo_hf_settings.reading import ReadOptions
+
+from .records import Record
 
 UNLABELLED = "records left out as rejected, skipped or not annotated"
 BOOKKEEPING = ["annotator", "annotation_id", "created_at", "updated_at", "lead_time", "answer"]
 
 
 def accepted(
-    records: Iterable[Record], reading: Reading, left_out: Counter[str]
+    records: Iterable[Record], reading: ReadOptions, left_out: Counter[str]
 ) -> Iterator[Record]:
     """Those that an annotator accepted. The others are counted."""
     is_an_export = "answer" not in reading.columns  # or else the answers are the labels

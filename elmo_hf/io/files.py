@@ -6,7 +6,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from .records import SAMPLE, Place, Reading
+from elmo_hf_settings.reading import ReadOptions
+
+from .records import SAMPLE, Place
 from .text import read_lines, source_name
 
 SAMPLE_CHARACTERS = 1_000_000
@@ -27,7 +29,7 @@ class Line(NamedTuple):
 class File:
     """Its lines can be gone through once, so that it may be a pipe."""
 
-    def __init__(self, path: str | Path, wanted: Wanted, reading: Reading) -> None:
+    def __init__(self, path: str | Path, wanted: Wanted, reading: ReadOptions) -> None:
         self.path, self.name = Path(path), source_name(path)
         self.wanted, self.reading = wanted, reading
         self.suffixes = {suffix.lower() for suffix in self.path.suffixes}

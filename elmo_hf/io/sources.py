@@ -5,10 +5,12 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from elmo_hf_settings.reading import ReadOptions
+
 from .files import File, Wanted, files_in
 from .formats import FORMATS, format_of
 from .objects import plain, rows_of
-from .records import Reading, Record
+from .records import Record
 from .text import source_name
 
 Source = str | os.PathLike[str] | Iterable[object]
@@ -41,7 +43,7 @@ def name_of(source: Source, otherwise: str) -> str:
     return " and ".join(map(source_name, paths)) if paths else otherwise
 
 
-def open_files(paths: Sequence[str | Path], wanted: Wanted, reading: Reading) -> Iterator[File]:
+def open_files(paths: Sequence[str | Path], wanted: Wanted, reading: ReadOptions) -> Iterator[File]:
     """A folder stands for the files in it. A wrong name is refused before any is read."""
     files = [file for path in paths for file in _files_at(Path(path))]
     suffix, pairs_seen = ".ann" if "brat" in wanted.formats else ".txt", set()

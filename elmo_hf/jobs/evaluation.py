@@ -1,45 +1,38 @@
 """How well a task's model does on data whose labels are known."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from elmo_hf.io.atomic import require_replaceable
-from elmo_hf.io.records import Reading, listed, listed_names
 from elmo_hf.io.results import as_rows, format_for, write_text
 from elmo_hf.io.sources import Source, paths_of
 from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import BUNDLED_TAGGER, load_config
-from elmo_hf.tasks import TASKS, task_named
+from elmo_hf.tasks import task_named
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.spans import Scores
-from elmo_hf_settings import MODEL, PRECISION, Finetuning
+from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import SCORING_OPTIONS, ReadOptions
+from elmo_hf_settings.tasks import DEFAULT_TASK
 
 from .labelled import read_data
 
 
+@takes(*SCORING_OPTIONS)
 def evaluate(
     test: Source,
     model: str | Path | Predictor = MODEL,
     *,
     device: str | None = None,
     precision: str = PRECISION,
-    word_column: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | Sequence[str] | None = None,
-    encoding: str | None = None,
-    scheme: str | None = None,
-    label_names: Sequence[str] | None = None,
-    allow_unknown_labels: bool = False,
-    input_format: str | None = None,
-    pretokenized: bool = False,
     errors: str | Path | None = None,
+    **options: object,
 ) -> Scores:
     """Score the model of any task.
 
     Args:
-        test: Labelled data, as for `finetune`. So are the options that say how to read them.
+        test: Labelled data, as for `finetune`.
         model: What `load_tagger` or its kin gave, or a name to load with `device` and `precision`.
-        allow_unknown_labels: Count a label that the model lacks as missed, and not as an error.
         errors: A .jsonl, .csv or .tsv file, which gets each wrong example with its text.
 
     Returns:
@@ -52,20 +45,10 @@ def evaluate(
     """
     if not isinstance(model, Predictor):
         folder = resolve(model, BUNDLED_TAGGER)
-        saved_task = task_named(load_config(folder).task or Finetuning.task)
+        saved_task = task_named(load_config(folder).task or DEFAULT_TASK)
         model = saved_task.predictor.load(folder, device, precision)
-    task, config = TASKS[model.task], model.model.config
-    reading = Reading(
-        input_format=input_format,
-        encoding=encoding,
-        word_column=next(iter(listed(word_column)), None),
-        text_columns=listed(text_column),
-        label_columns=listed(label_column),
-        label_names=listed_names(label_names),
-        scheme=scheme,
-        allow_unknown_labels=allow_unknown_labels,
-        pretokenized=pretokenized,
-    )
+    task, config = task_named(model.task), model.model.config
+    reading = ReadOptions(**given(options, SCORING_OPTIONS))
     reads = [*(paths_of(test, texts_possible=False) or []), *filter(None, [config.name_or_path])]
     if errors is not None:
         require_replaceable(Path(errors), reads)
@@ -86,7 +69,7 @@ def report(scores: Scores) -> list[str]:
     """What `evaluate` gave, as lines for a terminal."""
     low, high = scores["interval"]
     bounds = f"95% interval of {_spelled(scores['measure'])}: {100 * low:.1f} to {100 * high:.1f}"
-    return [*TASKS[scores["task"]].report(scores), "", bounds]
+    return [*task_named(scores["task"]).report(scores), "", bounds]
 
 
 def _spelled(key: str) -> str:

@@ -2,34 +2,38 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from elmo_hf.io.records import Reading, listed, peek
+from elmo_hf.io.records import peek
 from elmo_hf.io.results import format_for, write_text
 from elmo_hf.io.sources import Source, are_several, paths_of
 from elmo_hf.tasks import task_named
-from elmo_hf.tasks.showing import show
+from elmo_hf.tasks.rendering import show
 from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import (
+    QUESTION_OPTIONS,
+    SENTENCE_OPTIONS,
+    TEXT_OPTIONS,
+    ReadOptions,
+)
+from elmo_hf_settings.tasks import DEFAULT_TASK, TASKS
+
+PREDICTION_OPTIONS = TEXT_OPTIONS + SENTENCE_OPTIONS + QUESTION_OPTIONS
 
 
+@takes(*PREDICTION_OPTIONS)
 def predict_file(
     source: Source,
     output: str | Path | None,
     model: str | Path = MODEL,
     *,
-    task: str = "tagging",
+    task: str = DEFAULT_TASK,
     output_format: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
-    pretokenized: bool = False,
-    lines: bool = False,
-    wrapped: bool = False,
-    language: str | None = None,
-    question: str | None = None,
     device: str | None = None,
     precision: str = PRECISION,
+    **options: object,
 ) -> None:
     """Write a model's result for each line or record. The commands of all tasks are this function.
 
@@ -39,32 +43,16 @@ def predict_file(
         model: A model of the `task`, named as for `load`. So are `device` and `precision`.
         output_format: "text", "colour", "html", "jsonl", "tsv", "csv" or "conll", as far as the
             task has it. By default the extension of `output` names it.
-        text_column: That of a table or of JSON, or the two of a pair.
-        input_format: Such as "text" or "csv". By default a file's name and contents tell it.
-        encoding: That of the files, if it is not UTF-8.
-        pretokenized: Split words at white space alone.
-        lines: Take each line or record as one sentence.
-        wrapped: The text was wrapped at a fixed width, so only a blank line ends a sentence.
-        language: That by whose rules sentences are found, if it is not the model's.
-        question: For the task "answering", what is asked of each file or record.
 
     >>> predict_file(["Ada Lovelace lived in London."], None, output_format="text")
     the text:1: [Ada Lovelace PER] lived in [London LOC].
     """
+    reading = ReadOptions(**given(options, PREDICTION_OPTIONS))
     predictor = task_named(task).predictor.load(model, device, precision)
-    predictor.model.config.language = language or predictor.model.config.language
-    formats, file = predictor.output_formats, None if output is None else Path(output)
+    predictor.model.config.language = reading.language or predictor.model.config.language
+    formats, file = TASKS[task].output_formats, None if output is None else Path(output)
     if output_format not in (None, *formats):
         raise ValueError(f"the format must be one of {', '.join(formats)}, not {output_format!r}")
-    reading = Reading(
-        input_format=input_format,
-        encoding=encoding,
-        text_columns=listed(text_column),
-        pretokenized=pretokenized,
-        lines=lines,
-        wrapped=wrapped,
-        question=question,
-    )
     paths = paths_of(source) or []
 
     def parts() -> Iterator[str]:  # lazily, so that a wrong output is refused before any work

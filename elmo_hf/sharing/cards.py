@@ -14,6 +14,7 @@ from yaml import YAMLError
 from elmo_hf.io.text import printable
 from elmo_hf.model.pretrained import ElmoPreTrainedModel
 from elmo_hf.runtime.loading import is_hub_name
+from elmo_hf_settings.tasks import TASKS, Usage
 
 CARD = "README.md"
 TEMPLATE = Path(__file__).with_name("card.md.jinja")
@@ -22,16 +23,6 @@ ELMO_PAPER = (
     "Peters, Neumann, Iyyer, Gardner, Clark, Lee and Zettlemoyer. 2018. "
     "Deep contextualized word representations. NAACL."
 )
-
-
-class Usage(NamedTuple):
-    """What a card says that a model is for."""
-
-    noun: str
-    gives: str
-    pipeline: str
-    imports: str  # from Transformers
-    code: str  # which follows the loading of `tokenizer` from `name`
 
 
 ENCODER = Usage(
@@ -54,7 +45,6 @@ model = AutoModelForPreTraining.from_pretrained(name)
 inputs = tokenizer("Ada Lovelace lived in London.", return_tensors="pt", return_labels=True)
 print("Perplexity:", model(**inputs).loss.exp().item())""",
 )
-USAGES: dict[str, Usage] = {}  # by a task's name. The table of tasks fills it
 
 
 class Result(NamedTuple):
@@ -152,7 +142,7 @@ def make_card(
 def _usage_of(model: ElmoPreTrainedModel) -> Usage:
     """A head of a user's own is described as the encoder, which an Auto class can load."""
     if model.tasks:
-        return USAGES[str(model.config.task)]
+        return TASKS[str(model.config.task)].usage
     return LANGUAGE_MODEL if hasattr(model, "softmax") else ENCODER
 
 

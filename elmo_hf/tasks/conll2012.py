@@ -5,8 +5,9 @@ from typing import NamedTuple, TypeVar
 
 from elmo_hf.io.files import File, Wanted
 from elmo_hf.io.formats import FORMATS, format_of
-from elmo_hf.io.records import Place, Reading, Record
+from elmo_hf.io.records import Place, Record
 from elmo_hf.io.sources import Source, object_records, open_files, paths_of
+from elmo_hf_settings.reading import ReadOptions
 
 WANTED = Wanted(["parquet", "jsonl", "json", "tsv", "columns"])
 WORD_COLUMN = 4  # from 1
@@ -24,7 +25,7 @@ class Sentence(NamedTuple):
 def read_each(
     source: Source,
     name: str,
-    reading: Reading,
+    reading: ReadOptions,
     keys: tuple[str, str],
     from_record: Callable[[Record], Read],
     from_sentences: Callable[[Iterator[Sentence]], Iterable[Read]],

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Generic, NamedTuple, TypeVar
@@ -10,14 +10,15 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 from torch import Tensor
 from transformers.utils import ModelOutput
 
-from elmo_hf.io.records import Place, Reading
+from elmo_hf.io.records import Place
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
+from elmo_hf.model.head_options import HEADS
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets
-from elmo_hf.sharing.cards import Usage
-from elmo_hf.training.optimizer import HEAD_RATE
+from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings.tasks import TaskEntry
 
 from .predictor import Predictor
 from .runner import Batch, Item, Runner
@@ -60,12 +61,12 @@ class Measure(NamedTuple):
     name: str
 
 
-class Lessons(NamedTuple):
+class TeacherOptions(NamedTuple):
     """What a model learns from before it reads the true labels."""
 
     teacher: str
     texts: Source
-    reading: Reading
+    reading: ReadOptions
     device: str | None
     folder: Path  # for the teacher's work so far
 
@@ -75,22 +76,25 @@ class UnfitHeadError(ValueError):
 
 
 class Task(ABC, Generic[Input, Target]):
-    predictor: ClassVar[type[Predictor]]  # which also names the task and its model's class
-    usage: ClassVar[Usage]
-    defaults: ClassVar[Mapping[str, object]]  # of `Finetuning`, where they are the task's own
-    epochs: ClassVar[int] = 10  # unless the data are few
-    batch_size: ClassVar[int] = 32  # the same
-    learning_rate: ClassVar[float] = HEAD_RATE  # unless the steps are few
+    predictor: ClassVar[type[Predictor]]  # which also names the model's class
     curves: ClassVar[Sequence[str]] = ()  # scores that are recorded by epoch, beside the measure
-    reads: ClassVar[Sequence[str]]  # the options of `Reading` that bear on its labelled data
 
-    @property
-    def name(self) -> str:
-        return self.predictor.task
+    def __init__(self, entry: TaskEntry) -> None:
+        self.entry, self.name = entry, entry.name
+
+    def defaults(self, head: str | None) -> dict[str, object]:
+        """Give the options of `finetune` that follow from a head, or from the default one."""
+        head = head or next(iter(self.entry.heads))
+        if head not in self.entry.heads:
+            heads = " or ".join(map(repr, self.entry.heads))
+            raise ValueError(f"a head for {self.name} is {heads}, not {head!r}")
+        options = HEADS[self.name][head]
+        usual = {"dropout": options.classifier_dropout, "lstm_size": options.task_lstm_size}
+        return {"head": head, **usual, **self.entry.heads[head]}
 
     @abstractmethod
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Input, Target]:
         """Labelled data. If a model is to be scored on them, `like` is its config."""
 
@@ -171,7 +175,7 @@ class Task(ABC, Generic[Input, Target]):
         """The example's text, with what was expected and what was found, if they differ."""
 
     def teach(
-        self, lessons: Lessons, data: Data[Input, Target]
+        self, lessons: TeacherOptions, data: Data[Input, Target]
     ) -> Iterable[Example[Input, Target]]:
         """More examples like `data`: raw text, as a Transformers model labels it."""
         raise ValueError(f"--teacher is for a tagger, and not for {self.name}")

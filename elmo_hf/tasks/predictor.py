@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar
 
 from elmo_hf.io.documents import FORMAT_NAMES, Document, read_documents, texts_in
-from elmo_hf.io.records import Reading, peek
+from elmo_hf.io.records import peek
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets
@@ -17,9 +17,11 @@ from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS, SentenceTooLongError, n
 from elmo_hf.runtime.loading import BUNDLED_MODEL, load_config, load_model
 from elmo_hf.runtime.sentences import find_words, joined, split_sentences, wrapped_passages
 from elmo_hf.sharing.cards import language_of
+from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings.tasks import TASKS
 
+from .rendering import Shown
 from .runner import Runner
-from .showing import Shown
 
 Self = TypeVar("Self", bound="Predictor")
 
@@ -48,11 +50,9 @@ class Predictor(ABC):
     """A trained model of one task with its tokenizer, which takes raw text."""
 
     task: ClassVar[str]
-    noun: ClassVar[str]
     model_class: ClassVar[type[ElmoTaskModel]]
     form: ClassVar[Form | None] = None
     bundled: ClassVar[str] = BUNDLED_MODEL  # what the name "bundled" stands for
-    output_formats: ClassVar[Sequence[str]] = ("text", "colour", "jsonl", "tsv", "csv", "html")
 
     def __init__(self, model: ElmoTaskModel, tokenizer: ElmoTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
@@ -65,7 +65,7 @@ class Predictor(ABC):
         if config.task != cls.task and not is_a_users_subclass:
             other = f"its task is {config.task}, and " if config.task else ""
             advice = f"`elmo-hf finetune --task {cls.task}` trains one"
-            raise ValueError(f"{name} is not a {cls.noun}: {other}{advice}")
+            raise ValueError(f"{name} is not a {TASKS[cls.task].noun}: {other}{advice}")
         model, tokenizer = load_model(cls.model_class, name, device, precision)
         model.config.language = model.config.language or language_of(name)
         return cls(model, tokenizer)
@@ -75,18 +75,18 @@ class Predictor(ABC):
         return Runner(self.model, self.tokenizer)
 
     @abstractmethod
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         """The result for each record or line of a source, ready for any output format."""
 
     def passages_in(
-        self, texts: Iterable[object], text_column: str | None, reading: Reading
+        self, texts: Iterable[object], text_column: str | None, reading: ReadOptions
     ) -> Iterator[Passage]:
         """Of what a method was given in Python."""
         found = texts_in(texts, text_column)
         return (self.passage(text, index, reading) for index, text in enumerate(found))
 
     def read_passages(
-        self, source: Source, reading: Reading, formats: Sequence[str] = FORMAT_NAMES
+        self, source: Source, reading: ReadOptions, formats: Sequence[str] = FORMAT_NAMES
     ) -> Iterator[tuple[Document, Passage]]:
         """Of files. A line of plain text keeps its ending, so that offsets add up."""
         documents = read_documents(source, replace(reading, pretokenized=False), formats)
@@ -95,7 +95,7 @@ class Predictor(ABC):
                 passage = self.passage(document.text, document.place.number, reading)
             yield document, passage
 
-    def passage(self, text: object, index: int, reading: Reading) -> Passage:
+    def passage(self, text: object, index: int, reading: ReadOptions) -> Passage:
         """A list of words is one sentence."""
         if isinstance(text, list | tuple) and all(isinstance(word, str) for word in text):
             text, words = joined(text)

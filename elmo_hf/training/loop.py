@@ -11,7 +11,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerState
 
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf_settings import Finetuning
+from elmo_hf_settings.finetuning import Finetuning
 
 from . import checkpoints
 from .callbacks import EpochReport, Patience

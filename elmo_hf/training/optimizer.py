@@ -13,14 +13,14 @@ from elmo_hf.model.bilm import BiLm
 from elmo_hf.model.gain import GainedLinear, gains_of
 from elmo_hf.model.scalar_mix import ScalarMix
 from elmo_hf.model.softmax import Softmax
-from elmo_hf_settings import Finetuning
+from elmo_hf_settings.finetuning import Finetuning
+from elmo_hf_settings.tasks import HEAD_RATE
 
 MAX_RANK = 512  # above it, as in a wide highway, the update would cost more than the step
 MOMENTUM, RIDGE = 0.9, 1e-6
 UPDATE_SIZE = 0.2  # the root mean square of a typical Adam update, so that both share one rate
 MIX_RATE_FACTOR = 10  # Adam moves a weight by about the rate a step, and these have far to go
 LSTM_DECAY, LANGUAGE_MODEL_DECAY = 0.1, 0.02
-HEAD_RATE = 6e-3
 CONTINUING_RATE = 1e-3  # of a language model that has been trained before
 OUTPUT_LAYERS = ("output", "classifier", "score")  # where Muon would give a rare label a full step
 

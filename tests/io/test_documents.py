@@ -9,7 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from elmo_hf.io.documents import read_documents
-from elmo_hf.io.records import Reading
+from elmo_hf_settings.reading import ReadOptions
 
 from support.files import as_json_lines, as_table, written
 
@@ -22,7 +22,7 @@ CONLLU = "# sent_id = 1\n" + "".join(
 @pytest.fixture
 def read(tmp_path):
     def run(name, text, **options):
-        documents = read_documents(written(tmp_path / name, text), Reading(**options))
+        documents = read_documents(written(tmp_path / name, text), ReadOptions(**options))
         return [(x.id, x.text) for x in documents]
 
     return run
@@ -116,18 +116,21 @@ def test_a_folder_gives_its_files_in_order_and_of_brats_only_the_texts(tmp_path)
     for name in ["a.txt", "a.ann", "annotation.conf"]:
         written(tmp_path / "brat" / name, name)
     sources = [tmp_path / "plain", tmp_path / "brat"]
-    assert [x.text for x in read_documents(sources, Reading())] == ["a/c.txt", "b.txt", "a.txt"]
+    assert [x.text for x in read_documents(sources, ReadOptions())] == ["a/c.txt", "b.txt", "a.txt"]
 
 
 def test_a_wrong_name_is_refused_before_any_file_is_read(tmp_path):
     sources = [written(tmp_path / "a.txt", "One"), tmp_path / "missing.txt"]
     with pytest.raises(FileNotFoundError, match=r"missing\.txt"):
-        next(read_documents(sources, Reading()))
+        next(read_documents(sources, ReadOptions()))
 
 
 def test_parquet_is_known_under_any_name_and_named_when_damaged(tmp_path):
     pd.DataFrame({"id": [7, 8], "text": ["It rained", None]}).to_parquet(path := tmp_path / "a")
-    assert [(x.id, x.text) for x in read_documents(path, Reading())] == [(7, "It rained"), (8, "")]
+    assert [(x.id, x.text) for x in read_documents(path, ReadOptions())] == [
+        (7, "It rained"),
+        (8, ""),
+    ]
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(ValueError, match="a is damaged or cut short"):
-        list(read_documents(path, Reading()))
+        list(read_documents(path, ReadOptions()))

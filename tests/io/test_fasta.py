@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import elmo_hf
 from elmo_hf.io.documents import read_documents
-from elmo_hf.io.records import Reading
+from elmo_hf_settings.reading import ReadOptions
 
 FASTA = ">sp|P1|HBA_HUMAN A protein\r\nMVLS\r\npadk\r\n\r\n>Q2/1-3 part\r\nAC D\r\n"
 PROTEINS = {"P1": "MVLSPADK", "Q2/1-3": "ACD"}
@@ -21,7 +21,7 @@ def test_wrapping_and_case_change_nothing(tmp_path, proteins, width):
         x for n, text in enumerate(proteins) for x in [f">p{n} x", *textwrap.wrap(text, width)]
     ]
     (tmp_path / "in.fasta").write_text("\n".join(lines))
-    documents = read_documents(tmp_path / "in.fasta", Reading(), ["fasta"])
+    documents = read_documents(tmp_path / "in.fasta", ReadOptions(), ["fasta"])
     found = [(document.id, "".join(document.text)) for document in documents]
     assert found == [(f"p{n}", text.upper()) for n, text in enumerate(proteins)]
 

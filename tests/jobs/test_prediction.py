@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import elmo_hf
-from elmo_hf.io.records import Reading
 from elmo_hf.runtime import batching
+from elmo_hf_settings.reading import ReadOptions
 
 from support.files import as_json_lines, as_table, from_json_lines, written
 from support.models import MODELS, save
@@ -117,7 +117,7 @@ def test_results_come_before_an_endless_collection_ends(folders, monkeypatch):
     predictors = elmo_hf.load_tagger(folders["tag"]), elmo_hf.load_classifier(folders["classify"])
     for predictor, text in itertools.product(predictors, ["It rained", ""]):
         records = ({"id": number, "text": text} for number in itertools.count())
-        assert next(predictor.predict(records, Reading())).document.id == 0
+        assert next(predictor.predict(records, ReadOptions())).document.id == 0
 
 
 @pytest.mark.parametrize("name", ["tag", "classify", "embed", "score"])

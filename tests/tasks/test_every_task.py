@@ -14,7 +14,7 @@ from huggingface_hub import ModelCard
 from transformers import AutoConfig
 
 import elmo_hf
-from elmo_hf.tasks import TASKS
+from elmo_hf_settings.tasks import TASKS
 
 from support.task_data import RECORDS, trained, write_jsonl
 
@@ -163,7 +163,7 @@ def test_the_command_takes_raw_text(task, predict, text):
 
 
 def test_each_output_format_has_the_result(task, predict, text, tmp_path):
-    printed = {x: predict(text, "--format", x).out for x in TASKS[task].predictor.output_formats}
+    printed = {x: predict(text, "--format", x).out for x in TASKS[task].output_formats}
     for kind, separator in ("tsv", "\t"), ("csv", ","):
         [row] = csv.DictReader(io.StringIO(printed[kind]), delimiter=separator)
         assert row["file"] == str(text)
@@ -207,5 +207,5 @@ def test_the_model_of_another_task_or_of_none_is_refused(task, folder, model_fol
     for other in USES.keys() - {task}:
         error = cli(*USES[other].command, text, "--model", folder, status=1).err
         assert f"its task is {task}, and `elmo-hf finetune --task {other}` trains one" in error
-    with pytest.raises(ValueError, match=f"is not a {TASKS[task].predictor.noun}"):
+    with pytest.raises(ValueError, match=f"is not a {TASKS[task].noun}"):
         USES[task].load(model_folder)

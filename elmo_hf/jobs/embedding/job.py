@@ -20,12 +20,13 @@ import torch
 
 from elmo_hf.io.atomic import require_replaceable, staged
 from elmo_hf.io.documents import read_documents
-from elmo_hf.io.records import Reading, listed
 from elmo_hf.io.sources import Source, paths_of
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import windows
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf_settings import LAYERS, MODEL, PRECISION
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import TEXT_OPTIONS, ReadOptions
 
 from .embedder import Embedder, Embedding, load, require_known, shape_of
 from .inputs import FORMATS, Inputs
@@ -35,6 +36,7 @@ PART_FORMAT = 2  # a part of another layout has another name, and is computed ag
 AGAIN = "run it again, which keeps the work that is done"
 
 
+@takes(*TEXT_OPTIONS)
 def embed_file(
     source: Source,
     output: str | Path,
@@ -42,12 +44,9 @@ def embed_file(
     *,
     layers: str = LAYERS,
     pooling: str | None = None,
-    input_format: str | None = None,
-    pretokenized: bool = False,
-    encoding: str | None = None,
     device: str | None = None,
     precision: str = PRECISION,
-    text_column: str | None = None,
+    **options: object,
 ) -> None:
     """Write the vectors of each line of a text, each record of a table, or each protein.
 
@@ -57,10 +56,6 @@ def embed_file(
             id, or else for each number from 0. A stopped run goes on when it is rerun.
         model: Named as for `load`. So are `device` and `precision`.
         layers: As for `Embedder.embed`. So is `pooling`.
-        input_format: Such as "text" or "fasta". By default a file's name and contents tell it.
-        pretokenized: Split text at white space alone.
-        encoding: That of the file, if it is not UTF-8.
-        text_column: That of the records. By default it is one with a usual name, such as `text`.
 
     >>> _ = open("two.fasta", "w").write(">sp|P1|A\\nMKT\\nAY\\n>P2\\nmvl")
     >>> embed_file("two.fasta", "two.npz", layers="sum")
@@ -74,7 +69,7 @@ def embed_file(
     require_replaceable(output, reads=[*paths, model])
     if "-" in paths and int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise ValueError("several processes cannot share standard input: give a file")
-    reading = Reading(input_format, encoding, None, listed(text_column), pretokenized=pretokenized)
+    reading = ReadOptions(**given(options, TEXT_OPTIONS))
     several_files = len(paths) > 1 or any(Path(path).is_dir() for path in paths)
     write, folder = choose_writer(output), output.with_name(f".{output.name}.parts")
     with ExitStack() as stack:

@@ -1,21 +1,20 @@
 """`finetune`: from labelled data to a saved model, for any task."""
 
 import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from elmo_hf.io.records import Reading, listed, listed_names
 from elmo_hf.io.sources import Source
 from elmo_hf.jobs.labelled import read_data
 from elmo_hf.model.configuration_elmo import FORMAT_VERSION, ElmoConfig
-from elmo_hf.model.head_options import HEADS, either
 from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import load_config
 from elmo_hf.tasks import AnyData, AnyTask, task_named
 from elmo_hf.training import checkpoints
 from elmo_hf.training.checkpoints import RunRecord
-from elmo_hf_settings import Finetuning, FinetuningRun, checked, warn_of_no_effect
+from elmo_hf_settings.finetuning import RECIPE_OPTIONS, RUN_OPTIONS, Finetuning, FinetuningRun
+from elmo_hf_settings.options import given, takes, warn_of_no_effect
+from elmo_hf_settings.reading import SCORING_OPTIONS, ReadOptions
 
 from .run import RECORD, Run
 from .splits import digest, hold_out
@@ -23,21 +22,12 @@ from .start import settings_of_its_head
 from .teaching import learn_from_a_teacher
 
 
+@takes(*RECIPE_OPTIONS, *RUN_OPTIONS, *SCORING_OPTIONS)
 def finetune(
     train: Source,
     dev: Source | None,
     output: str | Path,
     *,
-    word_column: str | None = None,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | Sequence[str] | None = None,
-    encoding: str | None = None,
-    scheme: str | None = None,
-    label_names: Sequence[str] | None = None,
-    allow_unknown_labels: bool = False,
-    problem_type: str | None = None,
-    input_format: str | None = None,
-    pretokenized: bool = False,
     unlabelled: Source | None = None,
     **options: object,
 ) -> RunRecord:
@@ -50,12 +40,7 @@ def finetune(
         dev: Other examples, on which each epoch is scored. None holds out a tenth of `train`. If
             they are enough to tell epochs apart the best one is kept, and otherwise the last.
         output: A new or empty folder, which `load_tagger` and its kin then open.
-        word_column: As for `read_labelled`. So are `scheme`, `encoding` and `input_format`.
-        text_column: As for `read_texts`. So are `label_column`, `label_names` and `problem_type`.
-        allow_unknown_labels: Count a label that only `dev` has as missed, and not as an error.
-        pretokenized: Split texts at white space alone.
         unlabelled: Raw text in any of those forms, for a `teacher` to label.
-        **options: Those of the command, such as `task`, `model`, `epochs` and `resume`.
 
     Returns:
         The run's record, as saved in `finetuning.json`. It has the development scores that
@@ -66,25 +51,14 @@ def finetune(
     >>> finetune(rows, rows, "example-tagger", epochs=15)["f1"]
     1.0
     """
-    settings, manner = checked(options, Finetuning, FinetuningRun)
-    reading = Reading(
-        input_format=input_format,
-        encoding=encoding,
-        word_column=next(iter(listed(word_column)), None),
-        text_columns=listed(text_column),
-        label_columns=listed(label_column),
-        label_names=listed_names(label_names),
-        scheme=scheme,
-        problem_type=problem_type,
-        allow_unknown_labels=allow_unknown_labels,
-        pretokenized=pretokenized,
-    )
+    settings, manner = given(options, RECIPE_OPTIONS), given(options, RUN_OPTIONS)
+    reading = ReadOptions(**given(options, SCORING_OPTIONS))
     output = Path(output)
     with checkpoints.running_in(output):
         earlier = checkpoints.earlier_run(output, RECORD, bool(manner.get("resume")))
         chosen = {**earlier.get("recipe", {}), **settings}
         task = task_named(chosen.get("task", Finetuning.task))
-        _require_head(task, chosen)
+        defaults = task.defaults(chosen.get("head"))
         if bool(chosen.get("teacher")) != (unlabelled is not None):
             raise ValueError("--teacher and --unlabelled go together: a model, and text to label")
         version = earlier.get("format_version", FORMAT_VERSION)
@@ -92,7 +66,7 @@ def finetune(
 
         base = resolve(chosen.get("model", Finetuning.model))
         inherited = None if earlier else settings_of_its_head(task, base, chosen, data)
-        recipe = Finetuning(**{**task.defaults, **(inherited or {}), **chosen})
+        recipe = Finetuning(**{**defaults, **(inherited or {}), **chosen})
         _warn_of_idle_options(recipe, {*settings, *manner})
         record: RunRecord = {
             "format_version": version,
@@ -125,7 +99,7 @@ def finetune(
 
 
 def _read(
-    task: AnyTask, train: Source, dev: Source | None, reading: Reading, format_version: int
+    task: AnyTask, train: Source, dev: Source | None, reading: ReadOptions, format_version: int
 ) -> tuple[AnyData, AnyData, AnyData]:
     """All of `train`, the part of it that is trained on, and the development data."""
     data = read_data(task, train, "train", reading, like=None)
@@ -135,13 +109,7 @@ def _read(
     return data, data, read_data(task, dev, "dev", reading, like)
 
 
-def _require_head(task: AnyTask, chosen: Mapping[str, object]) -> None:
-    heads = list(HEADS[task.name])
-    if chosen.get("head", heads[0]) not in heads:
-        raise ValueError(f"a head for {task.name} is {either(heads)}, not {chosen['head']!r}")
-
-
-def _warn_of_idle_options(recipe: Finetuning, given: set[str]) -> None:
+def _warn_of_idle_options(recipe: Finetuning, keywords: set[str]) -> None:
     for is_idle, names, why in [
         (recipe.head == "linear", {"dropout", "lstm_size"}, "with the linear head"),
         (recipe.elmo == "none", {"unfreeze", "bilm_learning_rate", "cache_mb"}, "without ELMo"),
@@ -149,9 +117,9 @@ def _warn_of_idle_options(recipe: Finetuning, given: set[str]) -> None:
         (recipe.unfreeze, {"cache_mb"}, "when ELMo is unfrozen"),
         (not recipe.teacher, {"teacher_epochs"}, "without a --teacher"),
     ]:
-        for name in sorted(names & given) if is_idle else []:
+        for name in sorted(names & keywords) if is_idle else []:
             warn_of_no_effect(name, why)
-            given.remove(name)
+            keywords.remove(name)
 
 
 def _identity(record: RunRecord) -> dict[str, object]:
@@ -165,7 +133,7 @@ def _warn_if_nothing_was_learnt(run: Run, record: RunRecord) -> None:
     has_evidence = run.task.evidence(gold, config) > 0
     if len(run.data.labels) == 1 or (has_evidence and score <= guess < 1):
         warnings.warn(
-            f"the {run.task.predictor.noun} in {run.output} has learnt nothing: its development "
+            f"the {run.task.entry.noun} in {run.output} has learnt nothing: its development "
             f"{record['measure_name']} is {100 * score:.1f}, and a guess scores {100 * guess:.1f}. "
             "Check the label column; or try more examples or epochs, or the default learning rate",
             stacklevel=3,

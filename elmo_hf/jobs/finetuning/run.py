@@ -20,7 +20,7 @@ from elmo_hf.training.callbacks import logged
 from elmo_hf.training.checkpoints import RunRecord
 from elmo_hf.training.layer_cache import LayerCache
 from elmo_hf.training.progress import without_other_bars
-from elmo_hf_settings import Finetuning, FinetuningRun
+from elmo_hf_settings.finetuning import Finetuning, FinetuningRun
 
 from .course import TaskCourse
 from .start import Start, with_a_new_head, with_its_head
@@ -101,10 +101,10 @@ class Run:
 
     def _plan(self, course: TaskCourse, evidence: float, record: RunRecord) -> loop.Plan:
         items, measure = len(course.items), self.task.measure(course.runner.model.config)
-        batch_size = self.recipe.batch_size or default_batch_size(items, self.task.batch_size)
-        epochs = self.recipe.epochs or default_epochs(items, batch_size, self.task.epochs)
+        batch_size = self.recipe.batch_size or default_batch_size(items, self.task.entry.batch_size)
+        epochs = self.recipe.epochs or default_epochs(items, batch_size, self.task.entry.epochs)
         steps = epochs * math.ceil(items / batch_size)
-        rate = self.recipe.learning_rate or default_rate(steps, self.task.learning_rate)
+        rate = self.recipe.learning_rate or default_rate(steps, self.task.entry.learning_rate)
         # A stopped run goes on by the measure that it has, which format 1 chose otherwise.
         earlier = checkpoints.logged_scores(self.output)
         key = measure.key if measure.key in earlier or not earlier else self.task.curves[0]

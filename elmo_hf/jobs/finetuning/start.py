@@ -13,6 +13,7 @@ import torch
 from elmo_hf.io.text import printable
 from elmo_hf.model.characters import FIRST_FEATURE
 from elmo_hf.model.configuration_elmo import NO_HEAD, ElmoConfig
+from elmo_hf.model.head_options import LINEAR
 from elmo_hf.model.modeling_elmo import ElmoModel, ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
@@ -21,12 +22,11 @@ from elmo_hf.runtime.loading import load_config, load_model
 from elmo_hf.sharing.cards import language_of
 from elmo_hf.tasks import AnyData, AnyTask
 from elmo_hf.tasks.interface import UnfitHeadError
-from elmo_hf_settings import Finetuning
+from elmo_hf_settings.finetuning import Finetuning
 
 from .word_vectors import read_word_vectors
 
 CONTINUING_RATE = 1e-3  # a new head's rate would undo what a trained one knows
-LINEAR_DROPOUT = 0.1
 MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 MAX_WORDS = 50_000  # of the training text, in the head's table
 
@@ -58,7 +58,7 @@ def settings_of_its_head(
     added = [label for label in data.labels if label not in config.label_names]
     more = f", with the new labels {', '.join(added)}" if added else ""
     print(printable(f"Going on from the head of {base}{more}."), file=sys.stderr)
-    rate = task.learning_rate if added else CONTINUING_RATE
+    rate = task.entry.learning_rate if added else CONTINUING_RATE
     return {**own, "dropout": config.classifier_dropout, "learning_rate": rate}
 
 
@@ -124,7 +124,7 @@ def with_a_new_head(
 
 
 def _training_options(recipe: Finetuning) -> dict[str, object]:
-    dropout = LINEAR_DROPOUT if recipe.head == "linear" else recipe.dropout
+    dropout = LINEAR.classifier_dropout if recipe.head == "linear" else recipe.dropout
     return {"freeze_bilm": not recipe.unfreeze, "classifier_dropout": dropout}
 
 

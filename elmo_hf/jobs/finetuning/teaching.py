@@ -4,12 +4,12 @@ import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.tasks import AnyExample
-from elmo_hf.tasks.interface import Lessons
+from elmo_hf.tasks.interface import TeacherOptions
 from elmo_hf.training import checkpoints
 from elmo_hf.training.checkpoints import RunRecord
+from elmo_hf_settings.reading import ReadOptions
 
 from .run import RECORD, Run
 from .splits import digest
@@ -18,10 +18,10 @@ FOLDER = "taught"  # in the output, for the first run
 SECOND_RATE = 0.2  # of the first run's rates, which would undo what it has learnt
 
 
-def learn_from_a_teacher(run: Run, texts: Source, reading: Reading, record: RunRecord) -> None:
+def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: RunRecord) -> None:
     folder, teacher = run.output / FOLDER, str(run.recipe.teacher)
     with checkpoints.running_in(folder):
-        lessons = Lessons(teacher, texts, reading, run.manner.device, folder)
+        lessons = TeacherOptions(teacher, texts, reading, run.manner.device, folder)
         examples = _taught(run, lessons, record)
         data = replace(run.train, examples=[*examples, *run.train.examples])
         earlier, own = checkpoints.read_record(folder, RECORD), digest(data)
@@ -36,14 +36,14 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: Reading, record: RunR
     history = f"Trained on {len(examples):,} sentences that are model-labelled, by {name}."
     recipe = replace(
         run.recipe,
-        learning_rate=SECOND_RATE * (run.recipe.learning_rate or run.task.learning_rate),
+        learning_rate=SECOND_RATE * (run.recipe.learning_rate or run.task.entry.learning_rate),
         bilm_learning_rate=SECOND_RATE * run.recipe.bilm_learning_rate,
     )
     replace(run, recipe=recipe, base=folder, keeps_head=True, history=(history,)).carry_out(record)
     shutil.rmtree(folder)
 
 
-def _taught(run: Run, lessons: Lessons, record: RunRecord) -> list[AnyExample]:
+def _taught(run: Run, lessons: TeacherOptions, record: RunRecord) -> list[AnyExample]:
     """The run's record is what `--resume` looks for. A run that has done nothing leaves none."""
     checkpoints.write_record(run.output / RECORD, record)
     try:

@@ -14,17 +14,17 @@ from pathlib import Path
 import numpy as np
 
 from elmo_hf.io.documents import Text, read_documents
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.model.tokenization_elmo import UNKNOWN_WORD, ElmoTokenizer
 from elmo_hf.model.word_pattern import UNSPACED
+from elmo_hf_settings.reading import ReadOptions
 
 SPECIAL_WORDS = ["<S>", "</S>", UNKNOWN_WORD]
 PIECE_CHARACTERS = 2000  # a longer line trains as several sentences, which bounds memory
 _WORD_BREAK = re.compile(f" |(?<=[{UNSPACED}])(?=[^ ])")
 
 
-def read_texts(source: Source, reading: Reading) -> Iterator[Text]:
+def read_texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
     if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
         raise ValueError(
             "a string in a list is a text, and all of these are the names of files: to read those "

@@ -15,7 +15,7 @@ from accelerate import PartialState
 from accelerate.utils import reduce
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
-from elmo_hf.io.records import Reading, listed, peek
+from elmo_hf.io.records import peek
 from elmo_hf.io.sources import Source, name_of
 from elmo_hf.jobs.scoring.scores import Total, score_sentences
 from elmo_hf.model.configuration_elmo import FORMAT_VERSION
@@ -31,7 +31,9 @@ from elmo_hf.training.checkpoints import RunRecord
 from elmo_hf.training.devices import has_fast_bf16, training_arguments
 from elmo_hf.training.optimizer import CONTINUING_RATE, create_optimizer
 from elmo_hf.training.progress import without_other_bars
-from elmo_hf_settings import Pretraining, PretrainingRun, checked, warn_of_no_effect
+from elmo_hf_settings.options import given, takes, warn_of_no_effect
+from elmo_hf_settings.pretraining import RECIPE_OPTIONS, RUN_OPTIONS, Pretraining, PretrainingRun
+from elmo_hf_settings.reading import FILE_OPTIONS, ReadOptions
 
 from .batches import Batches
 from .corpus import Corpus, as_lines, read_texts
@@ -45,14 +47,12 @@ WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
 LEARNT = 0.99  # of the starting perplexity
 
 
+@takes(*RECIPE_OPTIONS, *RUN_OPTIONS, *FILE_OPTIONS)
 def pretrain(
     corpus: Source,
     output: str | Path,
     *,
     validation: Source | None = None,
-    text_column: str | None = None,
-    encoding: str | None = None,
-    input_format: str | None = None,
     **options: object,
 ) -> RunRecord:
     """Train a bidirectional language model on plain text: a new one, or one that goes on.
@@ -61,9 +61,6 @@ def pretrain(
         corpus: Text in any of the forms that `score` takes, with a sentence on each line.
         output: A new or empty folder for the model and its checkpoints.
         validation: Held-out text in any of those forms. By default a sample of the corpus is.
-        text_column: As for `score`. So is `input_format`.
-        encoding: That of the files, if it is not UTF-8.
-        **options: Those of the command, such as `size`, `epochs`, and `start_from` for `--from`.
 
     Returns:
         The run's record, as saved in `pretraining.json`. It has the `starting_perplexity` and the
@@ -74,17 +71,17 @@ def pretrain(
     >>> record["held_out_perplexity"] < record["starting_perplexity"]
     True
     """
-    settings, manner = checked(options, Pretraining, PretrainingRun)
+    settings, run_options = given(options, RECIPE_OPTIONS), given(options, RUN_OPTIONS)
     if "start_from" in settings and settings.pop("size", None):
         warn_of_no_effect("size", "on a model that goes on from another")
-    reading = Reading(input_format, encoding, text_columns=listed(text_column))
+    reading = ReadOptions(**given(options, FILE_OPTIONS))
     first, sentences = peek(read_texts(corpus, reading), 1)
     if not all(isinstance(sentence, str) for sentence in first):
         settings["pretokenized"] = True
     held_out = None if validation is None else list(as_lines(read_texts(validation, reading)))
     if validation is not None and not held_out:
         raise ValueError(f"{name_of(validation, 'validation')} holds no text")
-    lines, run = as_lines(sentences), PretrainingRun(**manner)
+    lines, run = as_lines(sentences), PretrainingRun(**run_options)
     with checkpoints.running_in(Path(output)):
         record = _train(lines, held_out, Path(output), settings, run)
     before, after = record["starting_perplexity"], record["held_out_perplexity"]

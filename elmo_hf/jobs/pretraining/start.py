@@ -11,7 +11,7 @@ from elmo_hf.model.unspaced import rule_for
 from elmo_hf.published import resolve
 from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.loading import NoSoftmaxError, load_model
-from elmo_hf_settings import Pretraining
+from elmo_hf_settings.pretraining import Pretraining
 
 from .corpus import Corpus, build_vocabulary
 from .sizes import SIZES

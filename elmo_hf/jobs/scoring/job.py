@@ -7,7 +7,6 @@ from itertools import tee
 from pathlib import Path
 
 from elmo_hf.io.documents import Document, read_documents
-from elmo_hf.io.records import Reading, listed
 from elmo_hf.io.results import format_for, write_text
 from elmo_hf.io.sources import Source, are_several, paths_of
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
@@ -16,6 +15,8 @@ from elmo_hf.runtime.batching import words_at
 from elmo_hf.runtime.loading import load_model
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import TEXT_OPTIONS, ReadOptions
 
 from .scores import Score, Total, score_sentences
 from .showing import FORMATS, show_scores
@@ -37,16 +38,14 @@ class TextScore:
     bilm_tf_perplexity: float
 
 
+@takes(*TEXT_OPTIONS)
 def score(
     text: Source,
     model: str | Path = MODEL,
     *,
     device: str | None = None,
     precision: str = PRECISION,
-    pretokenized: bool = False,
-    text_column: str | None = None,
-    encoding: str | None = None,
-    input_format: str | None = None,
+    **options: object,
 ) -> TextScore:
     """Measure how probable a language model finds a text. Each sentence is scored by itself.
 
@@ -55,22 +54,19 @@ def score(
             a list of sentences, each a string or a list of words; or a `Series`, a `DataFrame`, a
             `Dataset` or a list of dictionaries.
         model: A model with a softmax, named as for `load`. So are `device` and `precision`.
-        pretokenized: Split strings at white space alone.
-        text_column: That of the records. By default it is one with a usual name, such as `text`.
-        encoding: That of the files, if it is not UTF-8.
-        input_format: Such as "text" or "csv". By default a file's name and contents tell it.
 
     >>> usual, odd = score(["She was born in Paris.", "Paris born She in was."]).sentences
     >>> usual.perplexity < odd.perplexity, usual.surprisal.shape
     (True, (6, 2))
     """
-    reading = Reading(input_format, encoding, None, listed(text_column), pretokenized=pretokenized)
+    reading = ReadOptions(**given(options, TEXT_OPTIONS))
     total = Total()
     results = _scored(read_documents(text, reading), resolve(model), device, precision)
     sentences = [total.add(result) for _, result in results]
     return TextScore(sentences, total.perplexity, total.bilm_tf_perplexity)
 
 
+@takes(*TEXT_OPTIONS)
 def score_file(
     source: Source,
     output: str | Path | None,
@@ -80,10 +76,7 @@ def score_file(
     surprisal: bool = False,
     device: str | None = None,
     precision: str = PRECISION,
-    pretokenized: bool = False,
-    text_column: str | None = None,
-    encoding: str | None = None,
-    input_format: str | None = None,
+    **options: object,
 ) -> Total:
     """`score`, with each result written as it comes, so that memory does not grow.
 
@@ -102,7 +95,7 @@ def score_file(
     """
     if output_format not in (None, *FORMATS):
         raise ValueError(f"the format must be one of {', '.join(FORMATS)}, not {output_format!r}")
-    reading = Reading(input_format, encoding, None, listed(text_column), pretokenized=pretokenized)
+    reading = ReadOptions(**given(options, TEXT_OPTIONS))
     file, folder, total = None if output is None else Path(output), resolve(model), Total()
     paths = paths_of(source) or []
     is_shown = file is not None or not sys.stdout.isatty()

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from elmo_hf.io.atomic import require_vacant, staged
-from elmo_hf.io.records import Reading, listed
 from elmo_hf.io.text import source_name, to_json
 from elmo_hf.jobs.embedding.embedder import load, require_known, shape_of
 from elmo_hf.published import resolve
@@ -19,6 +18,8 @@ from elmo_hf.runtime.progress import progress_bar
 from elmo_hf.sharing.cards import language_of
 from elmo_hf.sharing.pictures import can_plot, plot_senses, save_figure
 from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import TEXT_OPTIONS, ReadOptions
 
 from .groups import Senses, require_scikit_learn, unit
 from .occurrences import Occurrence, occurrences, sentences_with
@@ -29,6 +30,7 @@ AT_ONCE, TYPICAL = 1000, 3
 Json = dict[str, Any]
 
 
+@takes(*TEXT_OPTIONS)
 def usages(
     word: str,
     files: str | Path | Sequence[str | Path],
@@ -37,12 +39,9 @@ def usages(
     *,
     senses: int | None = None,
     layers: str = "top",
-    pretokenized: bool = False,
-    encoding: str | None = None,
     device: str | None = None,
     precision: str = PRECISION,
-    text_column: str | None = None,
-    input_format: str | None = None,
+    **options: object,
 ) -> Json:
     """Save the vector of each use of a word, group the uses into senses, and measure its change.
 
@@ -54,9 +53,6 @@ def usages(
         model: Named as for `load`. So are `device` and `precision`.
         senses: The number of groups. By default it is the one from 2 to 6 that parts them best.
         layers: Those of the saved vectors and the measures of change, as for `Embedder.embed`.
-        pretokenized: Take each line as one sentence, and split it at white space alone.
-        encoding: That of the files, if it is not UTF-8.
-        text_column: That of a table or of JSON. `input_format` is as for `embed_file`.
 
     Returns:
         The summary. `uses` has a count for each of `files`. Each of `senses` has its own `uses`
@@ -68,7 +64,7 @@ def usages(
     [2]
     """
     paths = [files] if isinstance(files, str | Path) else list(files)
-    reading = Reading(input_format, encoding, None, listed(text_column), pretokenized=pretokenized)
+    reading = ReadOptions(**given(options, TEXT_OPTIONS))
     if senses is not None and senses < 1:
         raise ValueError(f"senses must be a whole number above 0, not {senses}")
     require_known(layers, None)
@@ -80,7 +76,7 @@ def usages(
     with staged(Path(output)) as folder:
         folder.mkdir()
         embedder = load(model, device, precision)
-        parts = word.split() if pretokenized else embedder.tokenizer.tokenize(word)
+        parts = word.split() if reading.pretokenized else embedder.tokenizer.tokenize(word)
         if parts != [word]:
             raise ValueError(f"{word!r} is not one word: it splits into {parts}")
         language = embedder.model.config.language or language_of(resolve(model))

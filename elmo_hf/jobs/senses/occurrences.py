@@ -9,11 +9,11 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from elmo_hf.io.documents import read_documents
-from elmo_hf.io.records import Reading
 from elmo_hf.jobs.embedding.embedder import Embedder
 from elmo_hf.model.tokenization_elmo import Offsets
 from elmo_hf.runtime.batching import naming, words_of
 from elmo_hf.runtime.sentences import find_words, joined, split_sentences
+from elmo_hf_settings.reading import ReadOptions
 
 LONG_WORD = 7  # characters, from which a word counts in full as context
 REACH = 20  # words, at which it counts a third as much
@@ -43,7 +43,7 @@ class Occurrence(NamedTuple):
 
 
 def sentences_with(
-    word: str, path: str | Path, embedder: Embedder, reading: Reading, language: str | None
+    word: str, path: str | Path, embedder: Embedder, reading: ReadOptions, language: str | None
 ) -> Iterator[Sentence]:
     """In any case. A line may hold several sentences, unless it is pretokenized."""
     wanted, tokenizer = word.casefold(), embedder.tokenizer

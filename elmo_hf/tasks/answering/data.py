@@ -8,7 +8,7 @@ from typing import NamedTuple
 from elmo_hf.io.columns import Columns
 from elmo_hf.io.files import Wanted
 from elmo_hf.io.objects import plain
-from elmo_hf.io.records import Place, Reading, Record, peek
+from elmo_hf.io.records import Place, Record, peek
 from elmo_hf.io.sources import (
     FromRow,
     Source,
@@ -20,6 +20,7 @@ from elmo_hf.io.sources import (
 )
 from elmo_hf.io.text import printable
 from elmo_hf.tasks.interface import Data, Example
+from elmo_hf_settings.reading import ReadOptions
 
 QUESTIONS, PASSAGES = ["question", "query"], ["context", "passage", "paragraph", "text"]
 ANSWERS = ["answers", "answer", "answer_text"]
@@ -38,7 +39,7 @@ class Quote(NamedTuple):
     start: int  # in characters
 
 
-def read_questions(source: Source, name: str, reading: Reading) -> Data[Question, list[Quote]]:
+def read_questions(source: Source, name: str, reading: ReadOptions) -> Data[Question, list[Quote]]:
     name, examples = name_of(source, name), []
     for columns, records in record_groups(source, name, reading, from_row=_from_triple):
         keys = question_keys(columns, reading)
@@ -63,7 +64,7 @@ def read_questions(source: Source, name: str, reading: Reading) -> Data[Question
 
 
 def record_groups(
-    source: Source, name: str, reading: Reading, from_row: FromRow, wanted: Wanted = WANTED
+    source: Source, name: str, reading: ReadOptions, from_row: FromRow, wanted: Wanted = WANTED
 ) -> Iterator[tuple[Columns, Iterator[Record]]]:
     """The records of each file, a question each, and their columns."""
     paths = paths_of(source, texts_possible=False)
@@ -78,7 +79,7 @@ def record_groups(
             yield Columns(sample), records
 
 
-def question_keys(columns: Columns, reading: Reading) -> list[str]:
+def question_keys(columns: Columns, reading: ReadOptions) -> list[str]:
     if len(reading.text_columns) == 2:
         return [columns.named(name, "--text-column") for name in reading.text_columns]
     keys = columns.usual(QUESTIONS)[:1] + columns.usual(PASSAGES)[:1]

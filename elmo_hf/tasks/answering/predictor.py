@@ -7,15 +7,15 @@ from pathlib import Path
 
 from elmo_hf.io.columns import IDS
 from elmo_hf.io.documents import FORMAT_NAMES, Document, Text, read_documents
-from elmo_hf.io.records import Reading, listed
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForQuestionAnswering
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming, words_of
 from elmo_hf.runtime.sentences import find_words
 from elmo_hf.tasks.predictor import Form, Predictor
-from elmo_hf.tasks.showing import Mark, Shown, View
+from elmo_hf.tasks.rendering import Mark, Shown, View
 from elmo_hf_settings import PRECISION
+from elmo_hf_settings.reading import ReadOptions, listed
 
 from .data import QUESTIONS, WANTED, Question, question_keys, question_of, record_groups
 from .windows import Asked, find_answers, require_words
@@ -42,7 +42,7 @@ class Answer:
 class Answerer(Predictor):
     """A question-answering model with its tokenizer. `load_answerer` makes one."""
 
-    task, noun, model_class = "answering", "question answerer", ElmoForQuestionAnswering
+    task, model_class = "answering", ElmoForQuestionAnswering
     form = Form("Answers", "Passage", "Answer", asks=True)
 
     def answer(
@@ -62,10 +62,10 @@ class Answerer(Predictor):
         """
         if isinstance(questions, str):
             raise TypeError("expected a list of pairs, each of a question and its passage")
-        reading = Reading(pretokenized=pretokenized, text_columns=listed(text_column))
+        reading = ReadOptions(pretokenized=pretokenized, text_columns=listed(text_column))
         return self._answer(_read_pairs(questions, reading), reading)
 
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         if reading.question is None:
             documents = _read_pairs(source, reading)
         else:  # a file of plain text is then one passage
@@ -75,7 +75,7 @@ class Answerer(Predictor):
         ahead, behind = tee(documents)
         return map(_shown, behind, self._answer(ahead, reading))
 
-    def _answer(self, documents: Iterable[Document], reading: Reading) -> Iterator[Answer]:
+    def _answer(self, documents: Iterable[Document], reading: ReadOptions) -> Iterator[Answer]:
         def asked(document: Document) -> Asked:
             question = Question(*map(str, document.texts))
             with naming(document.place):
@@ -111,7 +111,7 @@ def split(question: Question, tokenizer: ElmoTokenizer, pretokenized: bool = Fal
     return Asked(words, question.passage, find_words(question.passage, tokenizer, pretokenized))
 
 
-def _read_pairs(source: Source, reading: Reading) -> Iterator[Document]:
+def _read_pairs(source: Source, reading: ReadOptions) -> Iterator[Document]:
     wanted = WANTED._replace(formats=[*WANTED.formats, "document"])
     for columns, records in record_groups(source, "the questions", reading, _from_pair, wanted):
         if not reading.text_columns and not columns.usual(QUESTIONS):

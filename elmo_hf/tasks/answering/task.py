@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from elmo_hf.io.records import Reading
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming
-from elmo_hf.sharing.cards import Usage
 from elmo_hf.tasks.interface import Data, Example, Task
 from elmo_hf.tasks.reports import percent
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores
+from elmo_hf_settings.reading import ReadOptions
 
 from .data import Question, Quote, read_questions
 from .metrics import answer_agreement, matches
@@ -28,24 +27,9 @@ Answered = Example[Question, Quotes]
 
 class Answering(Task[Question, Quotes]):
     predictor = Answerer
-    usage = Usage(
-        noun="question answerer",
-        gives="the span of a passage that answers a question",
-        pipeline="question-answering",
-        imports="AutoModelForQuestionAnswering",
-        code="""\
-model = AutoModelForQuestionAnswering.from_pretrained(name)
-inputs = tokenizer("Where did she live?", "Ada Lovelace lived in London.", return_tensors="pt")
-output = model(**inputs)
-print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() + 1])""",
-    )
-    defaults = {"head": "bidaf", "dropout": 0.1, "lstm_size": 64}
-    learning_rate = 2e-3
-    epochs = 2
-    reads = ("text_columns", "label_columns")
 
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Question, Quotes]:
         return read_questions(source, name, reading)
 

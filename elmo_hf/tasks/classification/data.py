@@ -11,10 +11,12 @@ from elmo_hf.io.documents import Text, text_of
 from elmo_hf.io.exports import accepted
 from elmo_hf.io.files import File, Wanted, files_in
 from elmo_hf.io.line_records import whole_text
-from elmo_hf.io.records import SAMPLE, Place, Reading, Record, listed, listed_names
+from elmo_hf.io.records import SAMPLE, Place, Record
 from elmo_hf.io.sources import Source, file_records, name_of, object_records, open_files, paths_of
 from elmo_hf.io.text import printable
 from elmo_hf.model.configuration_elmo import ElmoConfig
+from elmo_hf_settings.options import given, takes
+from elmo_hf_settings.reading import LABELLED_OPTIONS, ReadOptions
 
 from .labels import MULTIPLE, PROBLEM_TYPES, REGRESSION, Label, read_labels
 
@@ -81,47 +83,27 @@ class Chosen(NamedTuple):
     notes: Sequence[str] = ()
 
 
+@takes(*LABELLED_OPTIONS)
 def read_texts(
     source: Source,
-    *,
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | Sequence[str] | None = None,
-    label_names: Sequence[str] | None = None,
-    problem_type: str | None = None,
-    input_format: str | None = None,
-    encoding: str | None = None,
+    **options: object,
 ) -> LabelledTexts:
     """Read texts or pairs with their labels, in any layout that docs/files.md lists.
 
     Args:
         source: A file, several, a folder with a subfolder for each class, a `DataFrame`, a
             `Dataset`, or a list of dictionaries or of tuples: (text, label) or (text, text, label).
-        text_column: A heading, a key or a number from 1; or a list of the two of a pair. By default
-            it is one with a usual name, or the only candidate.
-        label_column: The same for the labels; or a list, with a column of 0 and 1 for each label.
-        label_names: The labels that the numbers from 0 stand for.
-        problem_type: One of Transformers' three. By default fractions are scores, lists are sets
-            of labels, and anything else is a class.
-        input_format: Such as "csv" or "fasttext". By default the file's contents tell it.
-        encoding: That of the file, if it is not UTF-8.
 
     >>> data = read_texts([("A fine film", 4.5), ("A dull film", 1), ("A film", None)])
     >>> data.problem_type, data.texts, data.labels
     ('regression', ['A fine film', 'A dull film'], [4.5, 1.0])
     """
-    reading = Reading(
-        input_format=input_format,
-        encoding=encoding,
-        text_columns=listed(text_column),
-        label_columns=listed(label_column),
-        label_names=listed_names(label_names),
-        problem_type=problem_type,
-    )
+    reading = ReadOptions(**given(options, LABELLED_OPTIONS))
     return read_labelled_texts(source, "the data", reading, like=None)
 
 
 def read_labelled_texts(
-    source: Source, name: str, reading: Reading, like: ElmoConfig | None
+    source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
 ) -> LabelledTexts:
     """The columns, labels and kind of problem of a model that they are `like` come first."""
     if reading.problem_type not in (None, *PROBLEM_TYPES):
@@ -182,7 +164,7 @@ def names_in(label: Label) -> list[str]:
 
 
 def _record_groups(
-    source: Source, name: str, reading: Reading, trained_on: list[str]
+    source: Source, name: str, reading: ReadOptions, trained_on: list[str]
 ) -> Iterator[Iterator[Record]]:
     """The records of each file, which has its own columns."""
     paths = paths_of(source, texts_possible=False)
@@ -206,7 +188,7 @@ def _class_folders(path: Path) -> list[Path]:
     return [] if has_tables else folders
 
 
-def _class_records(folders: list[Path], wanted: Wanted, reading: Reading) -> Iterator[Record]:
+def _class_records(folders: list[Path], wanted: Wanted, reading: ReadOptions) -> Iterator[Record]:
     for folder in folders:
         for path in files_in(folder):
             if path.parent != folder:
@@ -246,7 +228,9 @@ def _from_tuple(row: object) -> dict[str, object] | None:
     return None
 
 
-def _choose(columns: Columns, reading: Reading, counts: list[int], trained_on: list[str]) -> Chosen:
+def _choose(
+    columns: Columns, reading: ReadOptions, counts: list[int], trained_on: list[str]
+) -> Chosen:
     labels = [columns.named(name, "--label-column") for name in reading.label_columns]
     if not labels:
         first, others = columns.usual(LABEL_COLUMNS), columns.usual(OTHER_LABEL_COLUMNS)
@@ -273,7 +257,7 @@ def _choose(columns: Columns, reading: Reading, counts: list[int], trained_on: l
     return Chosen(texts, labels, [f"other texts, not read: {', '.join(unread)}"] if unread else [])
 
 
-def _only_label(columns: Columns, taken: list[str], reading: Reading) -> list[str]:
+def _only_label(columns: Columns, taken: list[str], reading: ReadOptions) -> list[str]:
     """Beside a column of texts: the only one that is no prose, or the only one that repeats."""
     asked = [columns.named(name, "--text-column") for name in reading.text_columns]
     keys = columns.candidates([*taken, *asked])

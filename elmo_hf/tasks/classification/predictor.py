@@ -10,15 +10,15 @@ from torch import Tensor
 from transformers.utils import ModelOutput
 
 from elmo_hf.io.documents import FORMAT_NAMES, Document, Shape, read_documents, texts_in
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoForSequenceClassification
 from elmo_hf.runtime.batching import words_at, words_of
 from elmo_hf.tasks.predictor import Predictor
+from elmo_hf.tasks.rendering import Shown
 from elmo_hf.tasks.runner import Item, Runner, tokenized
-from elmo_hf.tasks.showing import Shown
 from elmo_hf_settings import PRECISION
+from elmo_hf_settings.reading import ReadOptions
 
 from .data import problem_type_of
 from .labels import MULTIPLE, REGRESSION, Label
@@ -48,8 +48,7 @@ class Classification:
 class Classifier(Predictor):
     """A sequence classifier with its tokenizer. `load_classifier` makes one."""
 
-    task, noun, model_class = "classification", "classifier", ElmoForSequenceClassification
-    output_formats = ("tsv", "csv", "jsonl")
+    task, model_class = "classification", ElmoForSequenceClassification
 
     def classify(
         self,
@@ -69,7 +68,7 @@ class Classifier(Predictor):
         found = enumerate(texts_in(texts, text_column, self._shape))
         return classify(self.runner, (self._item(x, index, pretokenized) for index, x in found))
 
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         # A line of plain text cannot hold a pair.
         formats = [
             x for x in FORMAT_NAMES if 1 in self._shape.counts or x not in ("text", "document")

@@ -12,7 +12,6 @@ from torch import Tensor
 from transformers.utils import ModelOutput
 
 from elmo_hf.io.documents import Text
-from elmo_hf.io.records import Reading
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.classification_head import ClassificationHead
@@ -21,11 +20,11 @@ from elmo_hf.model.gain import GainedLinear
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
-from elmo_hf.sharing.cards import Usage
 from elmo_hf.tasks.interface import NORMAL_95, Data, Example, Measure, Task, UnfitHeadError
 from elmo_hf.tasks.reports import percent, score_table, table
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
+from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
 from .data import names_in, problem_type_of, read_labelled_texts
@@ -41,23 +40,10 @@ Labelled = Example[Texts, Label]
 
 class Classifying(Task[Texts, Label]):
     predictor = Classifier
-    usage = Usage(
-        noun="classifier",
-        gives="a text's class, labels or score",
-        pipeline="text-classification",
-        imports="AutoModelForSequenceClassification",
-        code="""\
-model = AutoModelForSequenceClassification.from_pretrained(name)
-print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).logits)""",
-    )
-    defaults = {"head": "attention", "dropout": 0.2}
-    learning_rate = 3e-3
-    epochs = 5
     curves = ("accuracy",)
-    reads = ("text_columns", "label_columns", "label_names", "problem_type", "pretokenized")
 
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Texts, Label]:
         found = read_labelled_texts(source, name, reading, like)
 

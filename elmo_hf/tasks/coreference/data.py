@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from elmo_hf.io.records import Reading, Record
+from elmo_hf.io.records import Record
 from elmo_hf.io.sources import Source, name_of
 from elmo_hf.io.text import printable
 from elmo_hf.tasks import conll2012
 from elmo_hf.tasks.interface import Data, Example
+from elmo_hf_settings.reading import ReadOptions
 
 SINGLETON_SHARE = 0.05  # of the clusters, from which a corpus is one that marks them
 
@@ -22,7 +23,7 @@ Labelled = Example[Sentences, Clusters]
 _EDGE = re.compile(r"(\()?(\d+)(\))?")
 
 
-def read_clusters(source: Source, name: str, reading: Reading) -> Data[Sentences, Clusters]:
+def read_clusters(source: Source, name: str, reading: ReadOptions) -> Data[Sentences, Clusters]:
     name = name_of(source, name)
     keys = "sentences", "clusters"
     found = conll2012.read_each(source, name, reading, keys, _from_record, _from_sentences)

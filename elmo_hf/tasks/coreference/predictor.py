@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from elmo_hf.io.documents import FORMAT_NAMES
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForCoreference
 from elmo_hf.runtime.batching import naming
 from elmo_hf.tasks.predictor import Form, Passage, Predictor
-from elmo_hf.tasks.showing import Mark, Shown, View
+from elmo_hf.tasks.rendering import Mark, Shown, View
 from elmo_hf_settings import PRECISION
+from elmo_hf_settings.reading import ReadOptions
 
 from .clusters import document_item, find_clusters
 
@@ -41,7 +41,7 @@ class ResolvedText:
 class Resolver(Predictor):
     """A model of coreference with its tokenizer. `load_resolver` makes one."""
 
-    task, noun, model_class = "coreference", "coreference resolver", ElmoForCoreference
+    task, model_class = "coreference", ElmoForCoreference
     form = Form("Clusters", "Document", "Resolve")
 
     def resolve(
@@ -53,10 +53,10 @@ class Resolver(Predictor):
         text_column: str | None = None,
     ) -> Iterator[ResolvedText]:
         """Yield a `ResolvedText` for each document. The arguments are as for `Tagger.tag`."""
-        reading = Reading(wrapped=wrapped, pretokenized=pretokenized)
+        reading = ReadOptions(wrapped=wrapped, pretokenized=pretokenized)
         return map(self._resolve, self.passages_in(texts, text_column, reading))
 
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         for document, passage in self.read_passages(source, reading, FORMATS):
             with naming(document.place):
                 result = self._resolve(passage)

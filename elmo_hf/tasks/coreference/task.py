@@ -6,7 +6,6 @@ from typing import cast
 
 import torch
 
-from elmo_hf.io.records import Reading
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
@@ -14,11 +13,11 @@ from elmo_hf.model.coreference_head import CoreferenceHead
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming
-from elmo_hf.sharing.cards import Usage
 from elmo_hf.tasks.interface import Data, Task
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores
+from elmo_hf_settings.reading import ReadOptions
 
 from .clusters import collate_document, document_item, find_clusters
 from .data import Clusters, Labelled, Sentences, read_clusters
@@ -30,28 +29,9 @@ NAMES = {"mentions": "mentions", "muc": "MUC", "b_cubed": "B-cubed", "ceaf": "CE
 
 class Coreference(Task[Sentences, Clusters]):
     predictor = Resolver
-    usage = Usage(
-        noun="coreference resolver",
-        gives="the mentions of a document that refer to the same thing",
-        pipeline="token-classification",
-        imports="dynamic_module_utils",
-        code="""\
-model_class = elmo_hf.ElmoForCoreference  # or without that package, these two lines:
-# find_class = dynamic_module_utils.get_class_from_dynamic_module
-# model_class = find_class("modeling_elmo.ElmoForCoreference", name)
-model = model_class.from_pretrained(name)
-sentences = ["Ada Lovelace lived in London.", "She liked it."]
-output = model(**tokenizer(sentences, padding=True, return_tensors="pt"))
-print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so many mentions back""",
-    )
-    defaults = {"head": "spans", "dropout": 0.3}
-    batch_size = 1
-    learning_rate = 3e-3
-    epochs = 15
-    reads = ("word_column",)
 
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Sentences, Clusters]:
         require_scipy()
         return read_clusters(source, name, reading)

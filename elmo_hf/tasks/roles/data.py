@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from elmo_hf.io.records import Place, Reading, Record
+from elmo_hf.io.records import Place, Record
 from elmo_hf.io.sources import Source, name_of
 from elmo_hf.io.text import printable
 from elmo_hf.model.label_schemes import marks_entities
@@ -12,6 +12,7 @@ from elmo_hf.tasks import conll2012
 from elmo_hf.tasks.interface import Data, Example
 from elmo_hf.tasks.spans import Span, are_brackets, find_spans, from_brackets
 from elmo_hf.tasks.word_labels import names_for
+from elmo_hf_settings.reading import ReadOptions
 
 PREDICATE = "V"
 
@@ -27,7 +28,7 @@ class Roles(NamedTuple):
 Labelled = Example[list[str], list[Roles]]
 
 
-def read_frames(source: Source, name: str, reading: Reading) -> Data[list[str], list[Roles]]:
+def read_frames(source: Source, name: str, reading: ReadOptions) -> Data[list[str], list[Roles]]:
     name = name_of(source, name)
     keys = "words", "frames"
     examples = list(conll2012.read_each(source, name, reading, keys, _from_record, _from_sentences))

@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass
 from itertools import islice, tee
 from pathlib import Path
 
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
 from elmo_hf.model.tokenization_elmo import Offsets
 from elmo_hf.tasks.predictor import Form, Passage, Predictor
-from elmo_hf.tasks.showing import Mark, Shown, View
+from elmo_hf.tasks.rendering import Mark, Shown, View
 from elmo_hf_settings import PRECISION
+from elmo_hf_settings.reading import ReadOptions
 
 from .data import PREDICATE, Roles
 from .passes import find_frames
@@ -52,7 +52,7 @@ class FramedText:
 class RoleLabeller(Predictor):
     """A model of semantic roles with its tokenizer. `load_role_labeller` makes one."""
 
-    task, noun, model_class = "roles", "role labeller", ElmoForTokenClassification
+    task, model_class = "roles", ElmoForTokenClassification
     form = Form("Frames", "Sentences", "Find frames")
 
     def label(
@@ -64,10 +64,10 @@ class RoleLabeller(Predictor):
         text_column: str | None = None,
     ) -> Iterator[FramedText]:
         """Yield a `FramedText` for each of `texts`. The arguments are as for `Tagger.tag`."""
-        reading = Reading(wrapped=wrapped, pretokenized=pretokenized)
+        reading = ReadOptions(wrapped=wrapped, pretokenized=pretokenized)
         return self._label(self.passages_in(texts, text_column, reading))
 
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         ahead, behind = tee(self.read_passages(source, reading))
         results = self._label(passage for _, passage in ahead)
         for (document, passage), result in zip(behind, results, strict=True):

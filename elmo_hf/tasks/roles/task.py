@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from elmo_hf.io.records import Reading
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.characters import numbered
@@ -11,12 +10,12 @@ from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tagging_head import TaggingHead
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.sharing.cards import Usage
 from elmo_hf.tasks.interface import Data, Task
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores, Span, as_labels, scores, span_agreement
 from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
+from elmo_hf_settings.reading import ReadOptions
 
 from .data import PREDICATE, Labelled, Roles, read_frames
 from .passes import find_frames, finding_marks, predicate_marks
@@ -28,26 +27,9 @@ Frames = list[Roles]
 
 class SemanticRoles(Task[Words, Frames]):
     predictor = RoleLabeller
-    usage = Usage(
-        noun="role labeller",
-        gives="the predicates of a sentence and their semantic roles",
-        pipeline="token-classification",
-        imports="AutoModelForTokenClassification",
-        code="""\
-model = AutoModelForTokenClassification.from_pretrained(name)
-inputs = tokenizer("Ada Lovelace lived in London.", return_tensors="pt")
-inputs["token_type_ids"][0, 2] = 1  # the predicate. With 2 on every word, each predicate gets B-V
-for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).tolist()):
-    print(word, model.config.id2label[label])""",
-    )
-    defaults = {"head": "bilstm", "dropout": 0.2}
-    batch_size = 64
-    learning_rate = 4e-3
-    epochs = 8
-    reads = ("word_column",)
 
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Words, Frames]:
         """A role that the model lacks counts as missed: every corpus has some that are rare."""
         return read_frames(source, name, reading)

@@ -10,7 +10,8 @@ from contextlib import suppress
 from elmo_hf.io.columns import Columns
 from elmo_hf.io.exports import UNLABELLED, accepted
 from elmo_hf.io.objects import plain
-from elmo_hf.io.records import Reading, Record
+from elmo_hf.io.records import Record
+from elmo_hf_settings.reading import ReadOptions
 
 from .character_spans import SpanReader
 from .rows import LABEL_NAMES, SENTENCE_ID, WORD_NAMES, Found, Row, Sentence, items, pair_up
@@ -19,7 +20,7 @@ TEXT_NAMES = ["text", "data", "content", "sentence"]
 SPAN_NAMES = ["spans", "entities", "label", "labels", "ner", "annotations"]
 
 
-def read_records(records: Iterable[Record], reading: Reading) -> Found:
+def read_records(records: Iterable[Record], reading: ReadOptions) -> Found:
     counts: Counter[str] = Counter()
     kept = [_with_parsed_spans(record) for record in accepted(records, reading, counts)]
     if not kept:
@@ -47,7 +48,7 @@ def _with_parsed_spans(record: Record) -> Record:
     return Record(record.place, values)
 
 
-def _span_key(columns: Columns, reading: Reading) -> str | None:
+def _span_key(columns: Columns, reading: ReadOptions) -> str | None:
     """The key of the spans, unless the records have a label for each word."""
 
     def kinds(key: str) -> set[type]:  # of the first items of its lists
@@ -63,7 +64,9 @@ def _span_key(columns: Columns, reading: Reading) -> str | None:
     return max(keys, key=lambda key: bool(kinds(key)), default=None) if has_text else None
 
 
-def _read_spans(records: list[Record], key: str, reading: Reading, counts: Counter[str]) -> Found:
+def _read_spans(
+    records: list[Record], key: str, reading: ReadOptions, counts: Counter[str]
+) -> Found:
     columns = Columns(records)
     asked = [reading.word_column] if reading.word_column else reading.text_columns
     usual = columns.usual(TEXT_NAMES)
@@ -75,7 +78,7 @@ def _read_spans(records: list[Record], key: str, reading: Reading, counts: Count
     return Found(sentences, f"text from {text_key!r}, spans of characters from {key!r}")
 
 
-def _read_lists(records: list[Record], reading: Reading) -> Found:
+def _read_lists(records: list[Record], reading: ReadOptions) -> Found:
     columns = Columns(records)
     word_key = _list_key(columns, reading.word_column, WORD_NAMES, "--word-column")
     asked = next(iter(reading.label_columns), None)

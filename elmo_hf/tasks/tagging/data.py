@@ -9,14 +9,15 @@ from itertools import groupby
 
 from elmo_hf.io.files import Wanted
 from elmo_hf.io.formats import FORMATS, format_of
-from elmo_hf.io.records import Place, Reading, listed, listed_names
+from elmo_hf.io.records import Place
 from elmo_hf.io.sources import Source, name_of, object_records, open_files, paths_of
 from elmo_hf.io.text import printable
 from elmo_hf.model.label_schemes import marks_entities
 from elmo_hf.tasks.interface import Raw
 from elmo_hf.tasks.spans import find_spans
 from elmo_hf.tasks.word_labels import names_for
-from elmo_hf_settings import SCHEMES
+from elmo_hf_settings.options import given
+from elmo_hf_settings.reading import LABELLED_OPTIONS, ReadOptions, listed
 
 from .annotations import read_records
 from .columns import read_columns
@@ -109,19 +110,19 @@ def read_labelled(
     >>> data.words, data.labels
     ([['Ada', 'King', 'left']], [['B-PER', 'I-PER', 'O']])
     """
-    reading = Reading(
+    reading = ReadOptions(
         input_format=input_format,
         encoding=encoding,
         word_column=next(iter(listed(word_column)), None),
         label_columns=listed(label_column),
-        label_names=listed_names(label_names),
+        label_names=given({"label_names": label_names}, LABELLED_OPTIONS).get("label_names", ()),
         scheme=scheme,
     )
     return read_sentences(path, "the data", reading)
 
 
-def read_sentences(source: Source, name: str, reading: Reading) -> LabelledFile:
-    if reading.scheme not in (None, *SCHEMES):
+def read_sentences(source: Source, name: str, reading: ReadOptions) -> LabelledFile:
+    if reading.scheme not in (None, "io"):
         raise ValueError(
             f"scheme must be 'io' or None, which detects the others, not {reading.scheme!r}"
         )
@@ -145,7 +146,7 @@ def read_sentences(source: Source, name: str, reading: Reading) -> LabelledFile:
     )
 
 
-def _read_each(source: Source, name: str, reading: Reading) -> Iterator[Found]:
+def _read_each(source: Source, name: str, reading: ReadOptions) -> Iterator[Found]:
     paths = paths_of(source, texts_possible=False)
     if paths is None:
         from_row = partial(_from_pair, reading)
@@ -160,7 +161,7 @@ def _read_each(source: Source, name: str, reading: Reading) -> Iterator[Found]:
             yield read_columns(file, kind.cells(file))
 
 
-def _from_pair(reading: Reading, row: object) -> dict[str, object] | None:
+def _from_pair(reading: ReadOptions, row: object) -> dict[str, object] | None:
     match row:
         case [str() as text, dict() as annotations]:  # spaCy's
             return {"text": text, **annotations}
@@ -170,7 +171,7 @@ def _from_pair(reading: Reading, row: object) -> dict[str, object] | None:
     return None
 
 
-def _labelled(found: list[Found], name: str, reading: Reading) -> LabelledFile:
+def _labelled(found: list[Found], name: str, reading: ReadOptions) -> LabelledFile:
     sentences = [sentence for part in found for sentence in part.sentences]
     for rows, _ in sentences:
         if rows:

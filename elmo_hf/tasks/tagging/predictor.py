@@ -6,7 +6,6 @@ from itertools import islice, pairwise, tee
 from pathlib import Path
 
 from elmo_hf.io.documents import Document, texts_in
-from elmo_hf.io.records import Reading
 from elmo_hf.io.sources import Source
 from elmo_hf.model.characters import numbered
 from elmo_hf.model.label_schemes import marks_entities
@@ -16,9 +15,10 @@ from elmo_hf.runtime.batching import words_of
 from elmo_hf.runtime.loading import BUNDLED_TAGGER
 from elmo_hf.runtime.sentences import LINE_BREAK
 from elmo_hf.tasks.predictor import Form, Passage, Predictor
-from elmo_hf.tasks.showing import Mark, Shown, View
+from elmo_hf.tasks.rendering import Mark, Shown, View
 from elmo_hf.tasks.spans import Span, as_labels, find_spans
 from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.reading import ReadOptions
 
 from .addresses import outside_addresses
 from .confidence import continuations, probability
@@ -74,10 +74,9 @@ class Tagger(Predictor):
     [['O', 'O', 'B-ORG']]
     """
 
-    task, noun, model_class = "tagging", "tagger", ElmoForTokenClassification
+    task, model_class = "tagging", ElmoForTokenClassification
     form = Form("Entities", "Text", "Tag")
     bundled = BUNDLED_TAGGER
-    output_formats = (*Predictor.output_formats, "conll")
 
     def __init__(self, model: ElmoForTokenClassification, tokenizer: ElmoTokenizer) -> None:
         if model.config.type_vocab_size:
@@ -120,10 +119,10 @@ class Tagger(Predictor):
             pretokenized: Split words at white space alone.
             text_column: That of the rows. By default it is one with a usual name, such as `text`.
         """
-        reading = Reading(lines=not split, wrapped=wrapped, pretokenized=pretokenized)
+        reading = ReadOptions(lines=not split, wrapped=wrapped, pretokenized=pretokenized)
         return self._tag(self.passages_in(texts, text_column, reading))
 
-    def predict(self, source: Source, reading: Reading) -> Iterator[Shown]:
+    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
         ahead, behind = tee(self.read_passages(source, reading))
         results = self._tag(passage for _, passage in ahead)
         before = 0  # characters in the earlier lines of a file

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise
 from typing import cast
 
-from elmo_hf.io.records import Place, Reading
+from elmo_hf.io.records import Place
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.characters import numbered
@@ -15,12 +15,12 @@ from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tagging_head import TaggingHead
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.sentences import joined, split_sentences
-from elmo_hf.sharing.cards import Usage
-from elmo_hf.tasks.interface import Data, Example, Lessons, Task, UnfitHeadError
+from elmo_hf.tasks.interface import Data, Example, Task, TeacherOptions, UnfitHeadError
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores, agreement, find_spans
 from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
+from elmo_hf_settings.reading import ReadOptions
 
 from .calibration import apply_temperature, best_temperature
 from .data import LabelledFile, read_sentences
@@ -38,22 +38,9 @@ Tagged = Example[Words, Labels]
 
 class Tagging(Task[Words, Labels]):
     predictor = Tagger
-    usage = Usage(
-        noun="tagger",
-        gives="a label for each word",
-        pipeline="token-classification",
-        imports="AutoModelForTokenClassification",
-        code="""\
-model = AutoModelForTokenClassification.from_pretrained(name)
-inputs = tokenizer("Ada Lovelace lived in London.", return_tensors="pt")
-for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).tolist()):
-    print(word, model.config.id2label[label])""",
-    )
-    defaults = {"head": "crf"}
-    reads = ("word_column", "label_columns", "label_names", "scheme", "pretokenized")
 
     def read(
-        self, source: Source, name: str, reading: Reading, like: ElmoConfig | None
+        self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Words, Labels]:
         is_whole = isinstance(source, LabelledFile) and len(source.places) == len(source.words)
         file = cast(LabelledFile, source) if is_whole else read_sentences(source, name, reading)
@@ -142,7 +129,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         )
         return {"text": text, "expected": missed, "found": wrong}
 
-    def teach(self, lessons: Lessons, data: Data[Words, Labels]) -> Iterator[Tagged]:
+    def teach(self, lessons: TeacherOptions, data: Data[Words, Labels]) -> Iterator[Tagged]:
         return taught_examples(lessons, data)
 
 

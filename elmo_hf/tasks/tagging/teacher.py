@@ -21,7 +21,7 @@ from transformers import (
 
 from elmo_hf.io.atomic import staged
 from elmo_hf.io.documents import read_documents
-from elmo_hf.io.records import Place, Reading
+from elmo_hf.io.records import Place
 from elmo_hf.io.text import printable
 from elmo_hf.model.crf import best_path_logits, constrain
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities
@@ -32,8 +32,9 @@ from elmo_hf.runtime.devices import choose_device
 from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf.runtime.sentences import find_words, split_sentences
-from elmo_hf.tasks.interface import Data, Example, Lessons
+from elmo_hf.tasks.interface import Data, Example, TeacherOptions
 from elmo_hf.tasks.spans import as_labels, find_spans
+from elmo_hf_settings.reading import ReadOptions
 
 SAVED_TOGETHER = 4000  # sentences, which a stopped run need not label again
 BATCH_SIZE, MAX_PIECES = 32, 510
@@ -44,7 +45,7 @@ Labels = list[str]
 
 
 def taught_examples(
-    lessons: Lessons, data: Data[Words, Labels]
+    lessons: TeacherOptions, data: Data[Words, Labels]
 ) -> Iterator[Example[Words, Labels]]:
     teacher = Teacher(lessons.teacher, data.labels, lessons.device)
     found = list(_sentences(lessons, data))
@@ -55,13 +56,13 @@ def taught_examples(
         yield from (Example(x, labels, place) for x in [words, *_other_cases(index, words)])
 
 
-def _sentences(lessons: Lessons, data: Data[Words, Labels]) -> Iterator[tuple[Words, Place]]:
+def _sentences(lessons: TeacherOptions, data: Data[Words, Labels]) -> Iterator[tuple[Words, Place]]:
     """Split as the trained tagger will split text."""
     rule = rule_for(word for example in data.examples for word in example.input)
     tokenizer, is_split = ElmoTokenizer(unspaced_scripts=rule), lessons.reading.pretokenized
     language = detect_language(" ".join(example.input) for example in data.examples)
     # The options that name a format or a column are those of the labelled data.
-    reading = Reading(encoding=lessons.reading.encoding)
+    reading = ReadOptions(encoding=lessons.reading.encoding)
     for document in read_documents(lessons.texts, reading, name="the unlabelled text"):
         text = document.text
         if not isinstance(text, str):

@@ -1,7 +1,7 @@
 from collections import Counter
 
-from elmo_hf.io.records import Reading
 from elmo_hf.jobs.pretraining.corpus import Corpus, as_lines, build_vocabulary, read_texts
+from elmo_hf_settings.reading import ReadOptions
 
 from support.models import TOKENIZER
 
@@ -9,7 +9,7 @@ from support.models import TOKENIZER
 def test_blank_lines_are_skipped_and_long_ones_are_split_with_nothing_lost(tmp_path):
     long_line = " ".join(f"wörd-{n}" for n in range(1000))
     (tmp_path / "text").write_text(f"a\tb \n\n \n{long_line}\n", encoding="utf-8")
-    corpus = Corpus(as_lines(read_texts(tmp_path / "text", Reading())), tmp_path)
+    corpus = Corpus(as_lines(read_texts(tmp_path / "text", ReadOptions())), tmp_path)
     first, *pieces = (corpus[index] for index in range(len(corpus)))
     assert first == "a b"
     assert " ".join(pieces) == long_line

@@ -5,15 +5,15 @@ import pytest
 from datasets import Dataset
 
 import elmo_hf
-from elmo_hf.io.records import Reading
-from elmo_hf.tasks import TASKS
+from elmo_hf.tasks import task_named
 from elmo_hf.tasks.answering import windows
 from elmo_hf.tasks.answering.metrics import answer_agreement
+from elmo_hf_settings.reading import ReadOptions
 
 from support.shared import SHARED, needs_shared
 from support.task_data import RECORDS, question, trained, write_jsonl
 
-TASK = TASKS["answering"]
+TASK = task_named("answering")
 PASSAGE = "Ada left Rome. In Rome it rained."
 ROWS = [
     {"id": "a", "question": "Where did it rain?", "text": ["Rome", "In Rome"], "starts": [18, 15]},
@@ -28,7 +28,7 @@ def folder(tmp_path_factory):
 
 
 def read(source, **options):
-    return TASK.read(source, "data", Reading(**options), None)
+    return TASK.read(source, "data", ReadOptions(**options), None)
 
 
 def squad():

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import elmo_hf
-from elmo_hf.io.records import Reading
-from elmo_hf.tasks import TASKS
+from elmo_hf.tasks import task_named
 from elmo_hf.tasks.coreference.metrics import cluster_agreement
+from elmo_hf_settings.reading import ReadOptions
 
 from support.shared import SHARED, needs_shared
 from support.task_data import trained
@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
 
 
 def read(source, **options):
-    return TASKS["coreference"].read(source, "data", Reading(**options), None)
+    return task_named("coreference").read(source, "data", ReadOptions(**options), None)
 
 
 @pytest.mark.parametrize("has_remarks", [True, False])

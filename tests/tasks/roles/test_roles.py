@@ -1,15 +1,15 @@
 import pytest
 
 import elmo_hf
-from elmo_hf.io.records import Reading
-from elmo_hf.tasks import TASKS
+from elmo_hf.tasks import task_named
 from elmo_hf.tasks.roles.data import Roles
 from elmo_hf.tasks.spans import Span
+from elmo_hf_settings.reading import ReadOptions
 
 from support.shared import SHARED, needs_shared
 from support.task_data import trained
 
-TASK = TASKS["roles"]
+TASK = task_named("roles")
 CONLL = """\
 #begin document (tale); part 000
 tale 0 0 Ada   NNP (TOP(S(NP*) -    -  - - (PERSON) (ARG0*) (ARG0*) (1)
@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
 
 
 def read(source):
-    return TASK.read(source, "data", Reading(), None)
+    return TASK.read(source, "data", ReadOptions(), None)
 
 
 def test_conll_2012_gives_a_frame_for_each_predicate(tmp_path):

@@ -1,4 +1,4 @@
-from elmo_hf.tasks.showing import Mark, View, marked
+from elmo_hf.tasks.rendering import Mark, View, marked
 
 
 def test_marks_may_lie_inside_and_beside_each_other():

@@ -1,0 +1,196 @@
+"""This is the table of tasks. The commands, the cards, the reference and the tests run over it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .options import Option
+from .reading import QUESTION_OPTIONS, SENTENCE_OPTIONS, TEXT_OPTIONS
+
+DEFAULT_TASK = "tagging"
+HEAD_RATE = 6e-3  # which `create_optimizer` takes too
+MARKED_FORMATS = ("text", "colour", "jsonl", "tsv", "csv", "html")
+
+
+class Usage(NamedTuple):
+    """A model's card says what the model is for, and shows this code."""
+
+    noun: str
+    gives: str
+    pipeline: str
+    imports: str  # from Transformers
+    code: str  # which follows the loading of `tokenizer` from `name`
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskEntry:
+    """An entry declares one task."""
+
+    name: str  # also that of its folder in `elmo_hf/tasks/`
+    implementation: str  # the class in that folder's `task.py`, with its formats and predictor
+    loader: str  # the public function that loads its predictor
+    usage: Usage
+
+    # The first head is the default. Each has the options in which `finetune` differs from the
+    # head's own defaults, which stand in `model/head_options.py` and suit a script for BERT.
+    heads: Mapping[str, Mapping[str, object]]
+    epochs: int  # unless the examples are few
+    batch_size: int  # likewise
+    learning_rate: float  # unless the steps are few
+    data_options: Sequence[str]  # the keywords that bear on its labelled data
+
+    command: str
+    purpose: str  # the command's help
+    input: str  # what the command reads
+    input_options: Sequence[Option]
+    output_formats: Sequence[str]  # the first is the default
+    is_bundled: bool = False  # whether the package holds a trained model
+
+    @property
+    def noun(self) -> str:
+        return self.usage.noun
+
+
+_ENTRIES = [
+    TaskEntry(
+        name="tagging",
+        implementation="Tagging",
+        loader="load_tagger",
+        usage=Usage(
+            noun="tagger",
+            gives="a label for each word",
+            pipeline="token-classification",
+            imports="AutoModelForTokenClassification",
+            code="""\
+model = AutoModelForTokenClassification.from_pretrained(name)
+inputs = tokenizer("Ada Lovelace lived in London.", return_tensors="pt")
+for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).tolist()):
+    print(word, model.config.id2label[label])""",
+        ),
+        heads={"crf": {}, "bilstm": {"dropout": 0.3}, "linear": {}},
+        epochs=10,
+        batch_size=32,
+        learning_rate=HEAD_RATE,
+        data_options=(
+            "word_column",
+            "text_column",
+            "label_column",
+            "label_names",
+            "scheme",
+            "pretokenized",
+        ),
+        command="tag",
+        purpose="Find the named entities in texts.",
+        input="raw text",
+        input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
+        output_formats=(*MARKED_FORMATS, "conll"),
+        is_bundled=True,
+    ),
+    TaskEntry(
+        name="classification",
+        implementation="Classifying",
+        loader="load_classifier",
+        usage=Usage(
+            noun="classifier",
+            gives="a text's class, labels or score",
+            pipeline="text-classification",
+            imports="AutoModelForSequenceClassification",
+            code="""\
+model = AutoModelForSequenceClassification.from_pretrained(name)
+print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).logits)""",
+        ),
+        heads={"attention": {}, "linear": {}},
+        epochs=5,
+        batch_size=32,
+        learning_rate=3e-3,
+        data_options=("text_column", "label_column", "label_names", "problem_type", "pretokenized"),
+        command="classify",
+        purpose="Give texts or pairs their class, their labels or a score.",
+        input="a text a line",
+        input_options=TEXT_OPTIONS,
+        output_formats=("tsv", "csv", "jsonl"),
+    ),
+    TaskEntry(
+        name="answering",
+        implementation="Answering",
+        loader="load_answerer",
+        usage=Usage(
+            noun="question answerer",
+            gives="the span of a passage that answers a question",
+            pipeline="question-answering",
+            imports="AutoModelForQuestionAnswering",
+            code="""\
+model = AutoModelForQuestionAnswering.from_pretrained(name)
+inputs = tokenizer("Where did she live?", "Ada Lovelace lived in London.", return_tensors="pt")
+output = model(**inputs)
+print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() + 1])""",
+        ),
+        heads={"bidaf": {"dropout": 0.1, "lstm_size": 64}},
+        epochs=2,
+        batch_size=32,
+        learning_rate=2e-3,
+        data_options=("text_column", "label_column"),
+        command="answer",
+        purpose="Find the answer to a question in a passage.",
+        input="a passage",
+        input_options=TEXT_OPTIONS + QUESTION_OPTIONS,
+        output_formats=MARKED_FORMATS,
+    ),
+    TaskEntry(
+        name="roles",
+        implementation="SemanticRoles",
+        loader="load_role_labeller",
+        usage=Usage(
+            noun="role labeller",
+            gives="the predicates of a sentence and their semantic roles",
+            pipeline="token-classification",
+            imports="AutoModelForTokenClassification",
+            code="""\
+model = AutoModelForTokenClassification.from_pretrained(name)
+inputs = tokenizer("Ada Lovelace lived in London.", return_tensors="pt")
+inputs["token_type_ids"][0, 2] = 1  # the predicate. With 2 on every word, each predicate gets B-V
+for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).tolist()):
+    print(word, model.config.id2label[label])""",
+        ),
+        heads={"bilstm": {}},
+        epochs=8,
+        batch_size=64,
+        learning_rate=4e-3,
+        data_options=("word_column",),
+        command="roles",
+        purpose="Find the predicates of each sentence, and their semantic roles.",
+        input="raw text",
+        input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
+        output_formats=MARKED_FORMATS,
+    ),
+    TaskEntry(
+        name="coreference",
+        implementation="Coreference",
+        loader="load_resolver",
+        usage=Usage(
+            noun="coreference resolver",
+            gives="the mentions of a document that refer to the same thing",
+            pipeline="token-classification",
+            imports="dynamic_module_utils",
+            code="""\
+model_class = elmo_hf.ElmoForCoreference  # or without that package, these two lines:
+# find_class = dynamic_module_utils.get_class_from_dynamic_module
+# model_class = find_class("modeling_elmo.ElmoForCoreference", name)
+model = model_class.from_pretrained(name)
+sentences = ["Ada Lovelace lived in London.", "She liked it."]
+output = model(**tokenizer(sentences, padding=True, return_tensors="pt"))
+print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so many mentions back""",
+        ),
+        heads={"spans": {}},
+        epochs=15,
+        batch_size=1,
+        learning_rate=3e-3,
+        data_options=("word_column",),
+        command="coreference",
+        purpose="Find the mentions in a document that refer to the same thing.",
+        input="a document",
+        input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
+        output_formats=MARKED_FORMATS,
+    ),
+]
+TASKS = {entry.name: entry for entry in _ENTRIES}
