@@ -51,11 +51,11 @@ def finetune(
     >>> finetune(rows, rows, "example-tagger", epochs=15)["f1"]
     1.0
     """
-    settings, manner = given(options, RECIPE_OPTIONS), given(options, RUN_OPTIONS)
+    settings, run_options = given(options, RECIPE_OPTIONS), given(options, RUN_OPTIONS)
     reading = ReadOptions(**given(options, SCORING_OPTIONS))
     output = Path(output)
     with checkpoints.running_in(output):
-        earlier = checkpoints.earlier_run(output, RECORD, bool(manner.get("resume")))
+        earlier = checkpoints.earlier_run(output, RECORD, bool(run_options.get("resume")))
         chosen = {**earlier.get("recipe", {}), **settings}
         task = task_named(chosen.get("task", Finetuning.task))
         defaults = task.defaults(chosen.get("head"))
@@ -67,7 +67,7 @@ def finetune(
         base = resolve(chosen.get("model", Finetuning.model))
         inherited = None if earlier else settings_of_its_head(task, base, chosen, data)
         recipe = Finetuning(**{**defaults, **(inherited or {}), **chosen})
-        _warn_of_idle_options(recipe, {*settings, *manner})
+        _warn_of_idle_options(recipe, {*settings, *run_options})
         record: RunRecord = {
             "format_version": version,
             "recipe": asdict(recipe),
@@ -81,7 +81,7 @@ def finetune(
         run = Run(
             task=task,
             recipe=recipe,
-            manner=FinetuningRun(**manner),
+            run_options=FinetuningRun(**run_options),
             base=base,
             keeps_head=bool(record["keeps_head"]),
             data=data,
@@ -93,7 +93,7 @@ def finetune(
         if unlabelled is not None:
             learn_from_a_teacher(run, unlabelled, reading, record)
         else:
-            run.carry_out(record)
+            run.train_and_save(record)
     _warn_if_nothing_was_learnt(run, record)
     return record
 

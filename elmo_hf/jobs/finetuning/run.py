@@ -51,7 +51,7 @@ def default_rate(steps: int, usual: float) -> float:
 class Run:
     task: AnyTask
     recipe: Finetuning
-    manner: FinetuningRun
+    run_options: FinetuningRun
     base: str | Path  # the model that it starts from
     keeps_head: bool
     data: AnyData  # all that decides the labels and the table of words
@@ -62,11 +62,11 @@ class Run:
     history: tuple[str, ...] = ()
 
     @without_other_bars()
-    def carry_out(self, record: RunRecord) -> None:
+    def train_and_save(self, record: RunRecord) -> None:
         """Train and save the model, and add the results to `record`."""
         set_seed(self.recipe.seed)
         model, tokenizer = self._starting_model()
-        runner = Runner(model.to(choose_device(self.manner.device)), tokenizer)
+        runner = Runner(model.to(choose_device(self.run_options.device)), tokenizer)
         course = TaskCourse(self.task, runner, self.train, self.dev)
         evidence = self.task.evidence([x.target for x in self.dev.examples], model.config)
         plan = self._plan(course, evidence, record)
@@ -95,7 +95,7 @@ class Run:
         config = model.config
         if not config.use_elmo or not config.freeze_bilm or config.passage_carries_state:
             return None
-        cache = LayerCache(model.elmo, tokenizer, self.manner.cache_mb * 2**20, self.output)
+        cache = LayerCache(model.elmo, tokenizer, self.run_options.cache_mb * 2**20, self.output)
         cache.add(words for item in course.items for words in item.texts)
         return cache
 

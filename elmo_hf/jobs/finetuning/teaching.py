@@ -21,7 +21,7 @@ SECOND_RATE = 0.2  # of the first run's rates, which would undo what it has lear
 def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: RunRecord) -> None:
     folder, teacher = run.output / FOLDER, str(run.recipe.teacher)
     with checkpoints.running_in(folder):
-        lessons = TeacherOptions(teacher, texts, reading, run.manner.device, folder)
+        lessons = TeacherOptions(teacher, texts, reading, run.run_options.device, folder)
         examples = _taught(run, lessons, record)
         data = replace(run.train, examples=[*examples, *run.train.examples])
         earlier, own = checkpoints.read_record(folder, RECORD), digest(data)
@@ -30,7 +30,7 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
         if "loss_by_epoch" not in earlier:
             recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs)
             first = replace(run, recipe=recipe, data=data, train=data, output=folder)
-            first.carry_out({**record, "recipe": asdict(recipe), "data_sha256": own})
+            first.train_and_save({**record, "recipe": asdict(recipe), "data_sha256": own})
 
     name = Path(teacher).resolve().name if Path(teacher).exists() else teacher
     history = f"Trained on {len(examples):,} sentences that are model-labelled, by {name}."
@@ -39,7 +39,8 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
         learning_rate=SECOND_RATE * (run.recipe.learning_rate or run.task.entry.learning_rate),
         bilm_learning_rate=SECOND_RATE * run.recipe.bilm_learning_rate,
     )
-    replace(run, recipe=recipe, base=folder, keeps_head=True, history=(history,)).carry_out(record)
+    second = replace(run, recipe=recipe, base=folder, keeps_head=True, history=(history,))
+    second.train_and_save(record)
     shutil.rmtree(folder)
 
 
