@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from elmo_hf.engines.packing import Packing, Part, Steps, join, merge_beginnings
-from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, ElmoState, Reading, Sentences
+from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
 
 from . import int8
@@ -41,14 +41,14 @@ class Inference:
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
-    ) -> Reading:
+    ) -> BiLmOutput:
         forward, backward = self._start(sentences, state)
         layers = join(forward.layers, backward.layers)
         if state is None:
-            return Reading(layers, None)
+            return BiLmOutput(layers, None)
         hidden = torch.stack([*forward.hiddens, *backward.hiddens]).unflatten(0, (2, -1))
         cell = torch.stack([*forward.cells, *backward.cells]).unflatten(0, (2, -1))
-        return Reading(layers, ElmoState(hidden, cell))
+        return BiLmOutput(layers, ElmoState(hidden, cell))
 
     @torch.inference_mode()
     def read_batches(self, batches: Iterable[Sentences], layers: slice) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from elmo_hf.engines.packing import Packing, Part, join
 from elmo_hf.engines.torch_internals import is_batched
-from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, ElmoState, Reading, Sentences
+from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
 from elmo_hf.model.padding import leading
 from elmo_hf.model.tracing import is_traced
@@ -36,7 +36,7 @@ class Training:
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
-    ) -> Reading:
+    ) -> BiLmOutput:
         stacks = [self.bilm.stack(FORWARD), self.bilm.stack(BACKWARD)]
         names = ({*dict(lstm.named_parameters())} for stack in stacks for lstm in stack)
         if state is not None or any(own != {*WEIGHTS} for own in names):  # as without a projection
@@ -54,7 +54,7 @@ class Training:
                 skips = depth > 0 and self.bilm.skip_connections
                 parts.append(Part(output + below if skips else output, places))
             halves.append(parts)
-        return Reading(join(*halves), None)
+        return BiLmOutput(join(*halves), None)
 
 
 class Recurrence(torch.autograd.Function):
