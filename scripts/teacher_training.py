@@ -1,0 +1,139 @@
+"""The teachers for roles and for coreference share this encoder and this training loop."""
+
+import json
+import math
+import random
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import torch
+from safetensors.torch import save_model
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
+
+ENCODER = "FacebookAI/roberta-base"
+FROZEN_LAYERS = 4  # the lowest, which then need no backward pass
+WINDOW_PIECES = 384
+ENCODER_RATE = 5e-5
+HEAD_RATE = 1e-3
+WARMUP_SHARE = 0.05
+SECONDS_BETWEEN_CHECKPOINTS = 600
+
+Batch = TypeVar("Batch")
+
+
+class WordEncoder(nn.Module):
+    """Gives each word the Transformer's vector of its first piece."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tokenizer = AutoTokenizer.from_pretrained(ENCODER)
+        self.transformer = AutoModel.from_pretrained(
+            ENCODER,
+            add_pooling_layer=False,
+            attention_probs_dropout_prob=0.0,  # which is slow on a CPU
+            attn_implementation="eager",  # the fused kernel's backward pass is slow there too
+        )
+        self.transformer.embeddings.requires_grad_(False)
+        self.transformer.encoder.layer[:FROZEN_LAYERS].requires_grad_(False)
+        self.size: int = self.transformer.config.hidden_size
+
+    def forward(self, texts: Sequence[list[str]]) -> list[Tensor]:
+        """Return (words, size) for each text. A long text is read in windows of equal length."""
+        pieces = [self._pieces(words) for words in texts]
+        windows = [window for text in pieces for window in _windows(list(chain(*text)))]
+        begin, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        rows = {"input_ids": [[begin, *window, end] for window in windows]}
+        batch = self.tokenizer.pad(rows, return_tensors="pt").to(self.transformer.device)
+        states = self.transformer(**batch).last_hidden_state  # (windows, pieces, size)
+        inner = [row[1 : 1 + len(window)] for row, window in zip(states, windows, strict=True)]
+        starts = [0, *accumulate(len(word) for text in pieces for word in text)][:-1]
+        return list(torch.cat(inner)[starts].split([len(words) for words in texts]))
+
+    def _pieces(self, words: list[str]) -> list[list[int]]:
+        return self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
+
+
+def _windows(pieces: list[int]) -> list[list[int]]:
+    size = math.ceil(len(pieces) / math.ceil(len(pieces) / WINDOW_PIECES))
+    return [pieces[start : start + size] for start in range(0, len(pieces), size)]
+
+
+def padded(rows: Sequence[Tensor], fill: int = 0) -> Tensor:
+    return pad_sequence(list(rows), batch_first=True, padding_value=fill)
+
+
+class Teacher(nn.Module, ABC, Generic[Batch]):
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = WordEncoder()
+
+    @abstractmethod
+    def loss(self, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def dev_scores(self) -> dict[str, float]:
+        """Score the development data. The entry "f1" chooses the best epoch."""
+
+
+def train(teacher: Teacher[Batch], batches: list[Batch], epochs: int, work: Path) -> None:
+    """Keep the best epoch's weights in WORK/teacher.safetensors. A stopped run goes on."""
+    work.mkdir(parents=True, exist_ok=True)
+    teacher.to("cuda" if torch.cuda.is_available() else "cpu")
+    steps = epochs * len(batches)
+    optimizer = _optimizer(teacher)
+    schedule = get_linear_schedule_with_warmup(optimizer, int(WARMUP_SHARE * steps), steps)
+    parts = {"teacher": teacher, "optimizer": optimizer, "schedule": schedule}
+    checkpoint = work / "checkpoint.pt"
+    history: list[dict[str, float]] = []
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        history = saved.pop("history")
+        for name, part in parts.items():
+            part.load_state_dict(saved.pop(name))
+
+    saved_at = time.monotonic()
+    for step in range(schedule.last_epoch, steps):  # which counts steps, despite its name
+        epoch, position = divmod(step, len(batches))
+        torch.manual_seed(step)
+        loss = teacher.train().loss(random.Random(epoch).sample(batches, len(batches))[position])
+        loss.backward()
+        nn.utils.clip_grad_norm_(teacher.parameters(), 1.0)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        print(f"step {step + 1} of {steps}: loss {loss.item():.4f}", flush=True)
+
+        ends_an_epoch = position + 1 == len(batches)
+        if ends_an_epoch:
+            _score_and_keep_the_best(teacher, history, work)
+        if ends_an_epoch or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save({**state, "history": history}, work / "partial")
+            (work / "partial").replace(checkpoint)
+            saved_at = time.monotonic()
+
+
+def _optimizer(teacher: Teacher[Batch]) -> torch.optim.AdamW:
+    encoder = [weight for weight in teacher.encoder.parameters() if weight.requires_grad]
+    head = [x for name, x in teacher.named_parameters() if not name.startswith("encoder.")]
+    groups = [{"params": encoder, "lr": ENCODER_RATE}, {"params": head, "lr": HEAD_RATE}]
+    return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+
+
+@torch.no_grad()
+def _score_and_keep_the_best(
+    teacher: Teacher[Batch], history: list[dict[str, float]], work: Path
+) -> None:
+    scores = teacher.eval().dev_scores()
+    print(f"epoch {len(history) + 1}: {scores}", flush=True)
+    if all(scores["f1"] > earlier["f1"] for earlier in history):
+        save_model(teacher, str(work / "partial"))
+        (work / "partial").replace(work / "teacher.safetensors")
+    history.append(scores)
+    (work / "scores.json").write_text(json.dumps(history, indent=2), encoding="utf-8")

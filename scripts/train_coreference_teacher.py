@@ -1,0 +1,139 @@
+"""Fine-tune a Transformer to resolve coreference. A stopped run goes on where it was.
+
+The Transformer reads a document in windows, and the package's own head ranks the spans. It learns
+from LitBank and OntoGUM together. Their guidelines differ, above all on singletons and on which
+things count, so a learned vector tells the head whose guidelines to follow.
+"""
+
+import argparse
+import math
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+from teacher_training import Teacher, padded, train
+from torch import Tensor, nn
+from transformers import set_seed
+
+from elmo_hf import ElmoConfig, ElmoForCoreference
+from elmo_hf.model.coreference_head import Ranking
+from elmo_hf.model.features import Words
+from elmo_hf.tasks import task_named
+from elmo_hf.tasks.coreference.data import Clusters, Sentences
+from elmo_hf.tasks.interface import Data
+from elmo_hf_settings.reading import ReadOptions
+
+CORPORA = ["litbank", "ontogum"]
+MARKS_SINGLETONS = {"litbank": True, "ontogum": False}
+EXCERPT_WORDS = 1200  # the head looks back about half as far, and shorter texts give more steps
+TASK = task_named("coreference")
+
+
+class Document(NamedTuple):
+    corpus: str
+    sentences: Sentences
+    clusters: Clusters
+
+
+class CoreferenceTeacher(Teacher[Document]):
+    def __init__(self, data: Data[Sentences, Clusters], dev: list[Document]) -> None:
+        super().__init__()
+        self.dev = dev
+        self.guidelines = nn.Parameter(torch.randn(len(CORPORA), self.encoder.size) / 4)
+        config = ElmoConfig(
+            projection_size=self.encoder.size // 2,  # so that the head takes the encoder's vectors
+            cell_size=self.encoder.size // 2,
+            head_gain=1,
+            char_feature_filters=[],
+            task_lstm_size=150,
+            classifier_dropout=0.2,
+        )
+        model = ElmoForCoreference(config)
+        TASK.start(model, data, None)
+        self.head = model.head
+
+    def rank(self, document: Document, mentions: Tensor | None = None) -> Ranking:
+        [states] = self.encoder([[word for words in document.sentences for word in words]])
+        states = states + self.guidelines[CORPORA.index(document.corpus)]
+        sentences = states.split([len(words) for words in document.sentences])
+        mask = padded(
+            [sentence.new_ones(len(sentence), dtype=torch.bool) for sentence in sentences]
+        )
+        no_characters = torch.empty(0)
+        return self.head(Words(mask, no_characters, None, padded(sentences)), mentions)
+
+    def loss(self, batch: Document) -> Tensor:
+        rows = [(*span, number) for number, spans in enumerate(batch.clusters) for span in spans]
+        mentions = torch.tensor(rows, dtype=torch.long, device=self.guidelines.device).view(-1, 3)
+        return self.rank(batch, mentions).loss
+
+    def clusters(self, document: Document) -> Clusters:
+        ranking = self.rank(document)
+        steps_back = ranking.antecedent_logits.argmax(1).tolist()
+        cluster_of: Clusters = []  # for each mention so far
+        begun = []
+        for span, back, logit in zip(
+            ranking.spans.tolist(), steps_back, ranking.mention_logits.tolist(), strict=True
+        ):
+            cluster = cluster_of[-back] if back else []
+            cluster.append(tuple(span))
+            cluster_of.append(cluster)
+            if not back:
+                begun.append((cluster, MARKS_SINGLETONS[document.corpus] and logit > 0))
+        return [cluster for cluster, may_be_alone in begun if may_be_alone or len(cluster) > 1]
+
+    def dev_scores(self) -> dict[str, float]:
+        scores = {}
+        for corpus in CORPORA:
+            documents = [document for document in self.dev if document.corpus == corpus]
+            gold = [document.clusters for document in documents]
+            found = [self.clusters(document) for document in documents]
+            scores[corpus] = TASK.score(gold, found, ElmoConfig())["f1"]
+        return {"f1": fmean(scores.values()), **scores}
+
+
+def excerpts(document: Document) -> list[Document]:
+    """Cut a document between sentences into parts of a like length."""
+    words = sum(map(len, document.sentences))
+    size = words / math.ceil(words / EXCERPT_WORDS)
+    parts, sentences, start, end = [], [], 0, 0
+    for sentence in document.sentences:
+        sentences.append(sentence)
+        end += len(sentence)
+        if end - start >= size or end == words:
+            clusters = [
+                [(first - start, last - start) for first, last in spans if start <= first < end]
+                for spans in document.clusters
+            ]
+            parts.append(Document(document.corpus, sentences, clusters))
+            sentences, start = [], end
+    return parts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of litbank/ and ontogum/")
+    parser.add_argument("work", type=Path, help="the folder for the teacher and its checkpoint")
+    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--sample", type=int, help="read only so many documents, as a trial")
+    arguments = parser.parse_args()
+
+    def read(corpus: str, split: str) -> Data[Sentences, Clusters]:
+        return TASK.read(arguments.data / corpus / f"{split}.conll.gz", split, ReadOptions(), None)
+
+    def documents(split: str) -> list[Document]:
+        return [
+            Document(corpus, example.input, example.target)
+            for corpus in CORPORA
+            for example in read(corpus, split).examples[: arguments.sample]
+        ]
+
+    set_seed(0)
+    teacher = CoreferenceTeacher(read("litbank", "train"), documents("dev"))
+    batches = [excerpt for document in documents("train") for excerpt in excerpts(document)]
+    train(teacher, batches, arguments.epochs, arguments.work)
+
+
+if __name__ == "__main__":
+    main()
