@@ -19,7 +19,7 @@ dev = train[:DEV_SENTENCES]
 ends: list[float] = []
 with (
     tempfile.TemporaryDirectory() as folder,
-    patch.object(EpochReport, "on_save", lambda *_, **__: ends.append(time.monotonic())),
+    patch.object(EpochReport, "on_epoch_end", lambda *_, **__: ends.append(time.monotonic())),
 ):
     settings = {"model": str(seeded_model("original", Path(folder, "elmo"))), "epochs": 3}
     ends.append(time.monotonic())

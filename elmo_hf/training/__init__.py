@@ -1,1 +1,1 @@
-"""What training runs share: the optimiser, checkpoints, the layer cache and progress."""
+"""This package holds the fine-tuning loop, the optimiser, checkpoints and the layer cache."""

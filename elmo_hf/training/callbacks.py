@@ -1,40 +1,35 @@
-"""What a fine-tuning run does after each epoch."""
+"""The fine-tuning loop calls this module's hooks to report its progress."""
 
+import sys
 import time
+from typing import NoReturn
 
-from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+from accelerate import PartialState
+from tqdm.auto import tqdm
 
-from .progress import ProgressBar
-
-
-def logged(state: TrainerState, key: str) -> list[float]:
-    """A figure of each epoch. They are read off the log, which survives a resume."""
-    return [entry[key] for entry in state.log_history if key in entry]
+from elmo_hf.runtime.progress import progress_bar
 
 
-class Patience(TrainerCallback):
-    """Early stopping. A score of 0 never stops a run."""
+class EpochReport:
+    """A report draws a bar of the steps, and prints a line after each epoch."""
 
-    def __init__(self, key: str, epochs: int) -> None:
-        self.key, self.epochs = key, epochs
+    def __init__(self, steps: int, done: int) -> None:
+        shown = PartialState().is_main_process
+        self.bar: tqdm[NoReturn] = progress_bar(None, steps, "step", shown, initial=done)
+        self.epoch_began = time.monotonic()
 
-    def on_evaluate(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
-    ) -> None:
-        scores = logged(state, f"eval_{self.key}")
-        since_best = len(scores) - 1 - scores.index(max(scores))
-        control.should_training_stop |= max(scores) > 0 and since_best >= self.epochs
+    def __enter__(self) -> "EpochReport":
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
 
-class EpochReport(ProgressBar):
-    def __init__(self, key: str, name: str) -> None:
-        self.key, self.name = key, name
+    def on_step_end(self) -> None:
+        self.bar.update()
 
-    def on_epoch_begin(self, *_: object, **__: object) -> None:
-        self.began = time.monotonic()
-
-    def on_evaluate(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
-    ) -> None:
-        score, seconds = logged(state, f"eval_{self.key}")[-1], time.monotonic() - self.began
-        self.say(f"epoch {state.epoch:.0f}: dev {self.name} {100 * score:.1f}, {seconds:.1f} s")
+    def on_epoch_end(self, epoch: int, measure: str, score: float) -> None:
+        now = time.monotonic()
+        line = f"epoch {epoch}: dev {measure} {100 * score:.1f}, {now - self.epoch_began:.1f} s"
+        self.epoch_began = now
+        if not self.bar.disable:
+            self.bar.write(line, file=sys.stderr)

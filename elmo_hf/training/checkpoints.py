@@ -1,10 +1,10 @@
-"""What a training run keeps in its output folder: the model, its record, and checkpoints."""
+"""This module manages a training run's output folder: the model, its record and checkpoints."""
 
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,48 +12,19 @@ from typing import Any
 from accelerate import PartialState
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
-from transformers import (
-    PreTrainedModel,
-    TrainerCallback,
-    TrainerControl,
-    TrainerState,
-    TrainingArguments,
-)
+from transformers import PreTrainedModel
 
 from elmo_hf.io.atomic import SCRATCH, move_files, owning, require_vacant, staged
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.loading import is_hub_name
 
-COMPLETE = "complete"  # Trainer writes a checkpoint in place; this file, written last, ends it
+COMPLETE = "complete"  # a checkpoint is written in place, and this empty file is written last
 
 RunRecord = dict[str, Any]  # as JSON has it
 
 
-class Completion(TrainerCallback):
-    def on_save(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
-    ) -> None:
-        PartialState().wait_for_everyone()
-        if state.is_world_process_zero:
-            Path(f"{args.output_dir}/checkpoint-{state.global_step}", COMPLETE).touch()
-
-
-class Every(TrainerCallback):
-    """Checkpoints within a long epoch."""
-
-    def __init__(self, steps: int) -> None:
-        self.steps = steps
-
-    def on_step_end(
-        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
-    ) -> None:
-        steps_an_epoch = state.max_steps // state.num_train_epochs
-        within = state.global_step % steps_an_epoch
-        control.should_save |= within > 0 and within % self.steps == 0
-
-
 def read_record(model: str | Path, name: str) -> RunRecord:
-    """The record of the run that made a model, or {} if it has none."""
+    """Read the record of the run that made a model, or return {} if it has none."""
     path = Path(model, name)
     if is_hub_name(model):
         with suppress(EntryNotFoundError):
@@ -67,7 +38,7 @@ def write_record(path: Path, record: RunRecord) -> None:
 
 
 def earlier_run(output: Path, name: str, resume: bool) -> RunRecord:
-    """The record of the run to resume; or {}, and then the folder must be free."""
+    """Read the record of the run to resume. If there is none, require an empty folder."""
     earlier = read_record(output, name) if resume and output.is_dir() else {}
     if not earlier:
         require_vacant(output, "choose another, or continue a stopped run with --resume")
@@ -75,13 +46,15 @@ def earlier_run(output: Path, name: str, resume: bool) -> RunRecord:
 
 
 def require_same(output: Path, before: RunRecord, now: RunRecord) -> None:
-    if changes := [f"{key} was {x}, not {now[key]}" for key, x in before.items() if x != now[key]]:
+    """Refuse to resume a run whose options have changed."""
+    changes = [f"{key} was {old}, not {now[key]}" for key, old in before.items() if old != now[key]]
+    if changes:
         raise ValueError(f"cannot resume {output}: {'; '.join(changes)}")
 
 
 @contextmanager
 def running_in(output: Path) -> Iterator[None]:
-    """Make a run's folder and own it. One that the run leaves empty is removed again."""
+    """Make a run's folder and lock it. A new folder that the run leaves empty is removed."""
     is_new = not output.exists()
     if not is_new and not output.is_dir():
         require_vacant(output)
@@ -107,19 +80,38 @@ def saving(folder: Path, model: PreTrainedModel, tokenizer: ElmoTokenizer) -> It
         move_files(Path(temporary), folder)
 
 
+def checkpoint_at(folder: Path, step: int) -> Path:
+    return folder / f"checkpoint-{step}"
+
+
+def mark_complete(checkpoint: Path) -> None:
+    """Let a run resume from this checkpoint, once every process has written its part."""
+    processes = PartialState()
+    processes.wait_for_everyone()
+    if processes.is_main_process:
+        (checkpoint / COMPLETE).touch()
+
+
 def last_checkpoint(folder: Path) -> Path | None:
     complete = (marker.parent for marker in folder.glob(f"checkpoint-*/{COMPLETE}"))
     return max(complete, key=lambda path: int(path.name.split("-")[1]), default=None)
 
 
-def logged_scores(folder: Path) -> set[str]:
-    """The names of the development scores that a stopped run has recorded."""
-    checkpoint = last_checkpoint(folder)
-    log = read_record(checkpoint, "trainer_state.json")["log_history"] if checkpoint else []
-    return {key.removeprefix("eval_") for entry in log for key in entry if key.startswith("eval_")}
+def begin_run(folder: Path, name: str, record: RunRecord) -> None:
+    """Write a run's record, and clear away whatever a killed run has left half written."""
+    processes = PartialState()
+    processes.wait_for_everyone()  # every process has to find the folder as it was
+    if processes.is_main_process:
+        for path in [*folder.glob("checkpoint-[0-9]*"), *folder.glob(".partial-*")]:
+            if not (path / COMPLETE).exists():
+                shutil.rmtree(path)
+        write_record(folder / name, record)
+    processes.wait_for_everyone()
 
 
-def discard_incomplete(folder: Path) -> None:
-    for path in [*folder.glob("checkpoint-[0-9]*"), *folder.glob(".partial-*")]:
-        if not (path / COMPLETE).exists():
-            shutil.rmtree(path)
+def discard_all(folder: Path, keep: Sequence[Path | None] = ()) -> None:
+    """Delete the complete checkpoints in a folder, except those to `keep`."""
+    for marker in list(folder.glob(f"checkpoint-*/{COMPLETE}")):
+        if marker.parent not in keep:
+            marker.unlink()  # first, so that no run resumes from a part of it
+            shutil.rmtree(marker.parent)

@@ -1,5 +1,6 @@
-"""A frozen biLM's layers, computed once and read at every epoch."""
+"""A frozen biLM's layers are computed once, and then read from a cache in every epoch."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -22,16 +23,17 @@ class OnDisk(NamedTuple):
 
 
 class LayerCache:
-    """Sentences are kept in memory up to `budget` bytes, and the rest in a file in `folder`."""
+    """A cache keeps up to `budget` bytes in memory, and the rest in a file in `folder`."""
 
     def __init__(
         self, model: ElmoModel, tokenizer: ElmoTokenizer, budget: float, folder: Path
     ) -> None:
         self.model, self.tokenizer, self.budget = model, tokenizer, budget
-        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (it lives as long as we do)
+        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (it closes with the cache)
         self.entries: dict[tuple[str, ...], np.ndarray | OnDisk] = {}
 
     def add(self, sentences: Iterable[Sequence[str]]) -> None:
+        """Compute and store the layers of the sentences that the cache lacks."""
         new = [x for x in dict.fromkeys(map(tuple, sentences)) if x not in self.entries]
         if not new:
             return
@@ -42,11 +44,11 @@ class LayerCache:
             if self.budget >= 0:
                 self.entries[words] = layers
             else:
-                self.entries[words] = OnDisk(self.file.seek(0, 2), layers.shape)
+                self.entries[words] = OnDisk(self.file.seek(0, os.SEEK_END), layers.shape)
                 self.file.write(layers.data)
 
     def batch(self, sentences: Sequence[Sequence[str]]) -> Tensor:
-        """The `bilm_layers` of these sentences."""
+        """Return the layers of these sentences, padded as a model's `bilm_layers` argument."""
         self.add(sentences)
         return pad_sequence([torch.from_numpy(self._read(x)) for x in sentences], batch_first=True)
 
@@ -58,7 +60,7 @@ class LayerCache:
             inputs["char_ids"], inputs.get("vocab_ids"), mask, closed=closed
         )
         rows = zip(layers.float().cpu().numpy(), batch, strict=True)
-        return [row[: len(words) + 2].copy() for row, words in rows]
+        return [row[: len(words) + 2].copy() for row, words in rows]  # with both boundaries
 
     def _read(self, words: Sequence[str]) -> np.ndarray:
         entry = self.entries[tuple(words)]

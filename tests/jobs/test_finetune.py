@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 
@@ -64,10 +65,11 @@ def test_a_frozen_bilm_runs_once_and_its_layers_may_wait_on_disk(finetune, tmp_p
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(finetune, tmp_path, monkeypatch):
-    def interrupt(self, args, state, *_, **__):
-        if state.global_step == 3:
+    def interrupt(report):
+        if next(steps) == 3:
             raise KeyboardInterrupt
 
+    steps = itertools.count(1)
     finetune("whole", "--epochs=3")
     with monkeypatch.context() as patch:
         patch.setattr(EpochReport, "on_step_end", interrupt)

@@ -1,12 +1,11 @@
-"""One run in its folder: from the starting model, or the last checkpoint, to the saved model."""
+"""A run goes from a starting model, or from its last checkpoint, to a saved model."""
 
 import math
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from accelerate import PartialState
-from transformers import TrainerState, set_seed
+from transformers import set_seed
 
 from elmo_hf.model.head_options import LINEAR
 from elmo_hf.runtime.devices import choose_device
@@ -16,14 +15,14 @@ from elmo_hf.sharing.pictures import can_plot, plot_training, save_figure
 from elmo_hf.tasks import AnyData, AnyTask
 from elmo_hf.tasks.runner import Runner
 from elmo_hf.training import checkpoints, loop
-from elmo_hf.training.callbacks import logged
 from elmo_hf.training.checkpoints import RunRecord
 from elmo_hf.training.layer_cache import LayerCache
 from elmo_hf.training.progress import without_other_bars
+from elmo_hf.training.state import History
 from elmo_hf_settings.finetuning import Finetuning, FinetuningRun
 
-from .course import TaskCourse
 from .start import Start, with_a_new_head, with_its_head
+from .training_data import TaskTrainingData
 
 RECORD, PICTURE = RECORDS["finetune"], "training.png"
 MIN_EVIDENCE = 100  # below it, a score is off by more than epochs differ, and chooses nothing
@@ -33,22 +32,24 @@ MAX_RATE_FACTOR = 4
 
 
 def default_epochs(items: int, batch_size: int, usual: int = 10) -> int:
-    """The usual number, or more if that is what few items need to make enough steps."""
+    """Return the usual number of epochs, or more if few items would make too few steps."""
     return min(max(usual, math.ceil(MIN_STEPS / math.ceil(items / batch_size))), MAX_EPOCHS)
 
 
 def default_batch_size(items: int, usual: int) -> int:
-    """The usual one, or less if few items would make hardly a step in an epoch."""
+    """Return the usual batch size, or less if an epoch would have only a few steps."""
     return min(usual, max(MIN_BATCH_SIZE, items // MIN_STEPS_AN_EPOCH))
 
 
 def default_rate(steps: int, usual: float) -> float:
-    """The usual one, or more if there are too few steps to get far at that rate."""
+    """Return the usual learning rate, or more if there are too few steps to get far at it."""
     return usual * min(MAX_RATE_FACTOR, max(1, math.sqrt(MIN_STEPS / steps)))
 
 
 @dataclass(frozen=True)
 class Run:
+    """A run trains one model in one folder. With a teacher, `finetune` makes two runs."""
+
     task: AnyTask
     recipe: Finetuning
     run_options: FinetuningRun
@@ -64,24 +65,30 @@ class Run:
     @without_other_bars()
     def train_and_save(self, record: RunRecord) -> None:
         """Train and save the model, and add the results to `record`."""
+        device = choose_device(self.run_options.device)
+        processes = PartialState(cpu=device.type == "cpu")
         set_seed(self.recipe.seed)
         model, tokenizer = self._starting_model()
-        runner = Runner(model.to(choose_device(self.run_options.device)), tokenizer)
-        course = TaskCourse(self.task, runner, self.train, self.dev)
+        runner = Runner(model.to(device), tokenizer)
+        data = TaskTrainingData(self.task, runner, self.train, self.dev)
         evidence = self.task.evidence([x.target for x in self.dev.examples], model.config)
-        plan = self._plan(course, evidence, record)
-        checkpoints.discard_incomplete(self.output)
-        checkpoints.write_record(self.output / RECORD, record)
-        runner.cache = self._layer_cache(course)
+        plan = self._plan(data, evidence)
+        record.update(
+            measure=plan.measure, measure_name=plan.measure_name, learning_rate=plan.learning_rate
+        )
+        checkpoints.begin_run(self.output, RECORD, record)
+        runner.cache = self._layer_cache(data)
 
-        state = loop.train(model, tokenizer, course, self.recipe, plan, self.output)
+        history, epoch = loop.train(model, tokenizer, data, self.recipe, plan, self.output)
         self.task.finish(model.eval(), self.train)
         if evidence >= MIN_EVIDENCE:
             record["temperature"] = self.task.calibrate(runner, self.dev.examples)
-        record |= self._results(course, state, plan, evidence)
+        record |= self._results(data, history, plan, evidence) | {"epoch": epoch}
         model.set_gain(LINEAR.head_gain)  # so that a script for BERT can go on training it
-        if PartialState().is_main_process:
+        processes.wait_for_everyone()  # saving deletes the checkpoints, which the others read
+        if processes.is_main_process:
             self._save(runner, record)
+        processes.wait_for_everyone()
 
     def _starting_model(self) -> Start:
         if checkpoint := checkpoints.last_checkpoint(self.output):
@@ -89,47 +96,44 @@ class Run:
         start = with_its_head if self.keeps_head else with_a_new_head
         return start(self.task, self.recipe, self.base, self.data, self.train)
 
-    def _layer_cache(self, course: TaskCourse) -> LayerCache | None:
-        """If a text's layers are the same whenever it is read."""
-        model, tokenizer = course.runner.model, course.runner.tokenizer
+    def _layer_cache(self, data: TaskTrainingData) -> LayerCache | None:
+        """Return a cache of the biLM's layers, or None if they can change during training."""
+        model, tokenizer = data.runner.model, data.runner.tokenizer
         config = model.config
         if not config.use_elmo or not config.freeze_bilm or config.passage_carries_state:
             return None
         cache = LayerCache(model.elmo, tokenizer, self.run_options.cache_mb * 2**20, self.output)
-        cache.add(words for item in course.items for words in item.texts)
+        cache.add(words for item in data.items for words in item.texts)
         return cache
 
-    def _plan(self, course: TaskCourse, evidence: float, record: RunRecord) -> loop.Plan:
-        items, measure = len(course.items), self.task.measure(course.runner.model.config)
+    def _plan(self, data: TaskTrainingData, evidence: float) -> loop.Plan:
+        items, measure = len(data.items), self.task.measure(data.runner.model.config)
         batch_size = self.recipe.batch_size or default_batch_size(items, self.task.entry.batch_size)
         epochs = self.recipe.epochs or default_epochs(items, batch_size, self.task.entry.epochs)
         steps = epochs * math.ceil(items / batch_size)
         rate = self.recipe.learning_rate or default_rate(steps, self.task.entry.learning_rate)
-        # A stopped run goes on by the measure that it has, which format 1 chose otherwise.
-        earlier = checkpoints.logged_scores(self.output)
-        key = measure.key if measure.key in earlier or not earlier else self.task.curves[0]
-        name = measure.name if key == measure.key else key
-        record.update(measure=key, measure_name=name, learning_rate=rate)
-        return loop.Plan(epochs, batch_size, rate, key, name, chooses=evidence >= MIN_EVIDENCE)
+        key, name = measure
+        if checkpoint := checkpoints.last_checkpoint(self.output):
+            history = History.read(checkpoint)
+            if history.log and not history.scores(key):  # format 1 chose another measure
+                key = name = self.task.curves[0]
+        return loop.Plan(epochs, batch_size, rate, key, name, keeps_best=evidence >= MIN_EVIDENCE)
 
     def _results(
-        self, course: TaskCourse, state: TrainerState, plan: loop.Plan, evidence: float
+        self, data: TaskTrainingData, history: History, plan: loop.Plan, evidence: float
     ) -> RunRecord:
-        model = course.runner.model
-        scores = {key: x for key, x in course.all_scores().items() if isinstance(x, float)}
-        curves = {f"{key}_by_epoch": logged(state, f"eval_{key}") for key in scores}
-        curve = curves[f"{plan.measure}_by_epoch"]
+        model = data.runner.model
+        scores = {key: x for key, x in data.all_scores().items() if isinstance(x, float)}
+        curves = {f"{key}_by_epoch": history.scores(key) for key in scores}
+        mix = model.elmo.scalar_mix
         return {
             **scores,
             **{key: values for key, values in curves.items() if values},
             "interval": list(self.task.interval(scores[plan.measure], evidence, model.config)),
-            "dev_chose_the_epoch": plan.chooses,
-            "epoch": curve.index(max(curve)) + 1 if plan.chooses else len(curve),
-            "loss_by_epoch": logged(state, "loss"),
-            "layer_weights": model.elmo.scalar_mix.shares().tolist()
-            if model.config.use_elmo
-            else [],
-            "gamma": model.elmo.scalar_mix.scale().item(),
+            "dev_chose_the_epoch": plan.keeps_best,
+            "loss_by_epoch": history.losses(),
+            "layer_weights": mix.shares().tolist() if model.config.use_elmo else [],
+            "gamma": mix.scale().item(),
         }
 
     def _save(self, runner: Runner, record: RunRecord) -> None:
@@ -146,8 +150,7 @@ class Run:
             card = make_card(runner.model, origin, [result], PICTURE if can_plot() else None)
             card.save(folder / CARD)
         checkpoints.write_record(self.output / RECORD, record)
-        for checkpoint in self.output.glob("checkpoint-[0-9]*"):
-            shutil.rmtree(checkpoint)
+        checkpoints.discard_all(self.output)
 
 
 def _without_folders(name: str) -> str:

@@ -171,17 +171,14 @@ def _train(
     arguments = _arguments(recipe, output, device, len(batches) // processes.num_processes)
     optimizer = create_optimizer(model.to(arguments.device), arguments.learning_rate)
     record["starting_perplexity"] = earlier.get("starting_perplexity") if checkpoint else evaluate()
-    processes.wait_for_everyone()
-    if processes.is_main_process:
-        checkpoints.discard_incomplete(output)
-        checkpoints.write_record(output / RECORD, {**earlier, **record})
+    checkpoints.begin_run(output, RECORD, {**earlier, **record})
     trainer = Trainer(
         model,
         arguments,
         data_collator=collate,
         train_dataset=batches,
         processing_class=tokenizer,
-        callbacks=[checkpoints.Completion(), supervisor],
+        callbacks=[supervisor],
         optimizers=(optimizer, None),
     )
     trainer.remove_callback(PrinterCallback)

@@ -1,20 +1,27 @@
-"""The Trainer callback that watches the clock and Ctrl-C, and reports progress."""
+"""This module's `Trainer` callback stops a run, saves its checkpoints and reports progress."""
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
 
 import torch
 from accelerate.utils import reduce
-from transformers import TrainerControl, TrainerState, TrainingArguments
+from tqdm.auto import tqdm
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from elmo_hf.training.progress import ProgressBar
+from elmo_hf.runtime.progress import progress_bar
+from elmo_hf.training import checkpoints
 
 
-class Supervisor(ProgressBar):
+class Supervisor(TrainerCallback):
+    """A supervisor saves by the clock, and stops the run at a deadline or on a signal."""
+
     def __init__(
         self, held_out_perplexity: Callable[[], float], deadline: float, checkpoint_seconds: float
     ) -> None:
@@ -31,8 +38,9 @@ class Supervisor(ProgressBar):
         def stop(*_: object) -> None:
             self.deadline = -math.inf
 
-        main = threading.current_thread() is threading.main_thread()  # no other may catch them
-        handlers = {n: signal.signal(n, stop) for n in (signal.SIGINT, signal.SIGTERM) if main}
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        signals = [signal.SIGINT, signal.SIGTERM] if is_main_thread else []  # no other gets them
+        handlers = {number: signal.signal(number, stop) for number in signals}
         try:
             yield
         finally:
@@ -44,7 +52,9 @@ class Supervisor(ProgressBar):
     ) -> None:
         self.began = self.saved = time.monotonic()
         self.words_before = state.num_input_tokens_seen
-        super().on_train_begin(args, state, control)
+        # Unlike Trainer's own bar, this one starts where a resumed run does.
+        shown, done = state.is_world_process_zero, state.global_step
+        self.bar: tqdm[NoReturn] = progress_bar(None, state.max_steps, "step", shown, initial=done)
 
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
@@ -57,14 +67,23 @@ class Supervisor(ProgressBar):
         control.should_save = save or control.should_training_stop
         self.speed = (state.num_input_tokens_seen - self.words_before) / (now - self.began)
         self.bar.set_postfix_str(f"{self.speed:,.0f} words/s", refresh=False)
-        super().on_step_end(args, state, control)
+        self.bar.update()
 
     def on_save(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
     ) -> None:
+        checkpoint = checkpoints.checkpoint_at(Path(str(args.output_dir)), state.global_step)
+        if state.is_world_process_zero:  # this pickle holds a path, and resuming does not read it
+            (checkpoint / "training_args.bin").unlink(missing_ok=True)
+        checkpoints.mark_complete(checkpoint)
         self.perplexity = self.held_out_perplexity()
         self.saved = time.monotonic()
-        self.say(
-            f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
-            f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}"
-        )
+        if not self.bar.disable:
+            line = (
+                f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
+                f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}"
+            )
+            self.bar.write(line, file=sys.stderr)
+
+    def on_train_end(self, *_: object, **__: object) -> None:
+        self.bar.close()

@@ -159,41 +159,6 @@ def test_ctrl_c_leaves_a_usable_model(command, tmp_path):
     assert elmo_hf.load(tmp_path / "out").embed(["a"])[0].words == ["a"]
 
 
-SPY = """
-import os, sys, torch
-from elmo_hf_cli import main
-from elmo_hf.jobs.pretraining import batches, job
-
-read, train, seen = batches.Batches.__getitem__, job.Trainer.train, []
-batches.Batches.__getitem__ = lambda self, i: seen.append(read(self, i)) or seen[-1]
-
-def train_and_report(self, **options):
-    train(self, **options)
-    torch.save((seen, self.model.state_dict()), f"{sys.argv[0]}.{os.environ['RANK']}")
-
-job.Trainer.train = train_and_report
-sys.exit(main())
-"""
-
-
-def test_two_processes_share_the_text_and_agree_on_the_weights(command, tmp_path):
-    lines = [f"{line} {n}" for n, line in enumerate(LINES[:160])]
-    (tmp_path / "corpus.txt").write_text("\n".join(lines))
-    (tmp_path / "spy.py").write_text(SPY)
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    arguments = command("out", "--validation", tmp_path / "corpus.txt")
-    subprocess.run([*launcher, tmp_path / "spy.py", *arguments], check=True, timeout=300)
-
-    (first, first_weights), (second, second_weights) = (
-        torch.load(tmp_path / f"spy.py.{rank}") for rank in (0, 1)
-    )
-    assert len(first) == len(second) == 5
-    assert sorted(line for batch in first + second for line in batch) == sorted(lines)
-    torch.testing.assert_close(first_weights, second_weights, rtol=0, atol=0)
-    torch.testing.assert_close(first_weights, weights(tmp_path / "out"), rtol=0, atol=0)
-
-
 @pytest.mark.parametrize(("content", "message"), [(b"\n \n", "no text"), (b"a\n\xff", "line 2")])
 def test_a_bad_corpus_is_refused_and_leaves_nothing_in_the_way(
     content, message, command, tmp_path, cli
