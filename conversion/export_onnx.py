@@ -1,4 +1,4 @@
-"""An encoder, a tagger or a classifier as an ONNX file, for any batch size and length."""
+"""This module exports an encoder, a tagger or a classifier to ONNX, for any batch and length."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from elmo_hf.model.modeling_elmo import (
     ElmoForTokenClassification,
     ElmoModel,
 )
-from elmo_hf.runtime.loading import load_config, load_model
+from elmo_hf.runtime.loading import Model, load_config, load_model
 
 try:
     import onnx
@@ -31,13 +31,15 @@ def export_onnx(name: str | Path, out: Path) -> None:
 def _graph(name: str | Path) -> onnx.GraphProto:
     task = load_config(name).task
     if task is None:
-        return encoder_graph(load_model(ElmoModel, name)[0])
+        return encoder_graph(_load(ElmoModel, name))
     if task in ElmoForTokenClassification.tasks:
-        tagger, _ = load_model(ElmoForTokenClassification, name)
-        tagger.set_gain(1)
-        return tagger_graph(tagger)
+        return tagger_graph(_load(ElmoForTokenClassification, name))
     if task in ElmoForSequenceClassification.tasks:
-        classifier, _ = load_model(ElmoForSequenceClassification, name)
-        classifier.set_gain(1)
-        return classifier_graph(classifier)
+        return classifier_graph(_load(ElmoForSequenceClassification, name))
     raise ValueError(f"{name} is for {task}: only encoders, taggers and classifiers are exported")
+
+
+def _load(cls: type[Model], name: str | Path) -> Model:
+    model, _ = load_model(cls, name)
+    model.set_gain(1)  # the graphs take the parameters as they are
+    return model

@@ -14,7 +14,7 @@ from torch import nn
 from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm
 from elmo_hf.model.characters import spell_boundaries
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.model.gain import GainedLinear
+from elmo_hf.model.layers import Dense
 from elmo_hf.model.lstm import Lstm
 from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.scalar_mix import EPSILON, ScalarMix
@@ -168,9 +168,7 @@ class EncoderWriter:
 
 
 def linear(g: Graph, layer: nn.Module, x: str) -> str:
-    if isinstance(layer, GainedLinear):
-        return g.Add(g.MatMul(x, layer.gain * layer.weight.T), layer.gain * layer.bias)
-    if not isinstance(layer, nn.Linear):  # an absent projection
+    if not isinstance(layer, nn.Linear | Dense):  # an absent projection
         return x
     product = g.MatMul(x, layer.weight.T)
     return product if layer.bias is None else g.Add(product, layer.bias)

@@ -1,4 +1,4 @@
-"""The heads of a tagger and of a classifier as ONNX graphs, at a gain of 1."""
+"""This module writes the heads of a tagger and of a classifier as ONNX graphs."""
 
 from collections.abc import Iterable
 from typing import cast

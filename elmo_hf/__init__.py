@@ -44,6 +44,7 @@ from transformers import (
 
 from .engines import choose, choose_for_a_head, set_engine
 from .engines.torch_internals import keep_the_loop
+from .jobs.adapters import migrate_adapter
 from .jobs.embedding.embedder import Embedder, Embedding, load
 from .jobs.embedding.job import embed_file
 from .jobs.environment import describe_environment
@@ -117,6 +118,7 @@ __all__ = [
     "load_resolver",
     "load_role_labeller",
     "load_tagger",
+    "migrate_adapter",
     "predict_file",
     "pretrain",
     "read_labelled",

@@ -31,6 +31,7 @@ SECTIONS: dict[str, list[Documented]] = {
         elmo_hf.download,
         convert,
         elmo_hf.export,
+        elmo_hf.migrate_adapter,
         elmo_hf.set_engine,
         elmo_hf.describe_environment,
     ],

@@ -1,16 +1,16 @@
-"""Muon for the weight matrices and AdamW for the rest: far fewer steps to a given score.
+"""Muon trains the weight matrices and AdamW the rest, in far fewer steps than AdamW alone.
 
 torch.optim.Muon iterates in bfloat16, which most CPUs only emulate, and takes nothing but matrices.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm
-from elmo_hf.model.gain import GainedLinear, gains_of
+from elmo_hf.model.gain import true_weights
+from elmo_hf.model.layers import Dense
 from elmo_hf.model.scalar_mix import ScalarMix
 from elmo_hf.model.softmax import Softmax
 from elmo_hf_settings.finetuning import Finetuning
@@ -24,7 +24,7 @@ LSTM_DECAY, LANGUAGE_MODEL_DECAY = 0.1, 0.02
 CONTINUING_RATE = 1e-3  # of a language model that has been trained before
 OUTPUT_LAYERS = ("output", "classifier", "score")  # where Muon would give a rare label a full step
 
-Linear = nn.Linear | GainedLinear
+Linear = nn.Linear | Dense
 
 
 def create_optimizer(
@@ -80,7 +80,7 @@ class MuonAdamW(torch.optim.AdamW):
         muon_decay = decay if muon_decay is None else muon_decay
         groups = [{"params": [p for p in trained if p in matrices], "weight_decay": muon_decay}]
         for factor in sorted(set(others.values())):
-            members = [p for p, own in others.items() if own == factor]
+            members = [p for p in others if others[p] == factor]
             groups.append({"params": members, "lr": factor * rate})
         super().__init__(groups, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
         self.model = model
@@ -94,7 +94,7 @@ class MuonAdamW(torch.optim.AdamW):
             return loss
         scale = getattr(self, "grad_scale", None)
         muon = self.param_groups[0]
-        with _at_their_true_size(gains_of(self.model)):
+        with true_weights(self.model):  # so that no step and no state depends on a gain
             for weight in muon["params"]:
                 if weight.grad is not None:
                     gradient = weight.grad if scale is None else weight.grad / scale.to(weight)
@@ -113,25 +113,6 @@ class MuonAdamW(torch.optim.AdamW):
         weight.sub_(update, alpha=rate * UPDATE_SIZE * max(weight.shape) ** 0.5)
 
 
-@contextmanager
-def _at_their_true_size(gains: Mapping[Tensor, int]) -> Iterator[None]:
-    """So that neither a step nor the optimiser's state depends on a gain."""
-
-    def rescale(weight: Tensor, factor: float) -> None:
-        weight.mul_(factor)
-        if weight.grad is not None:
-            weight.grad.div_(factor)
-
-    gained = {weight: gain for weight, gain in gains.items() if gain != 1}
-    for weight, gain in gained.items():
-        rescale(weight, gain)
-    try:
-        yield
-    finally:
-        for weight, gain in gained.items():
-            rescale(weight, 1 / gain)
-
-
 def _matrices(model: nn.Module) -> set[Tensor]:
     layers = [module for module in model.modules() if isinstance(module, Linear | nn.LSTM)]
     weights = (p for layer in layers for p in layer.parameters())
@@ -139,7 +120,7 @@ def _matrices(model: nn.Module) -> set[Tensor]:
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
-    """The same singular vectors, with singular values of 1; those near zero stay near zero."""
+    """Set the singular values to 1, except those that are near zero."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalize(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-20)

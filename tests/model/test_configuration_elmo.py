@@ -17,7 +17,7 @@ from support.models import TAGGER, tiny_config
         ({"max_characters_per_token": 5}, "widest filter"),
         ({"num_hidden_layers": 0}, "num_hidden_layers"),
         ({"cell_clip": 0}, "cell_clip must be positive"),
-        ({"format_version": 3}, "upgrade elmo-hf"),
+        ({"format_version": 4}, "upgrade elmo-hf"),
         ({"head": "typo"}, "head must be .*, not 'typo'"),
         ({"task": "parsing"}, "task must be .*, not 'parsing'"),
         ({"head_gain": 24}, "head_gain must be a power of two"),

@@ -5,6 +5,7 @@ import random
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 from transformers import (
     AutoConfig,
@@ -179,3 +180,67 @@ def test_an_encoder_from_another_model_is_saved_with_its_gain(model_folder, tmp_
     model.elmo = AutoModel.from_pretrained(model_folder)
     model.save_pretrained(tmp_path)
     assert_close(load(tmp_path)(**inputs).logits, model(**inputs).logits)
+
+
+def test_an_encoders_file_and_a_taggers_serve_each_others_encoder(model_folder, tmp_path):
+    tagger = AutoModelForTokenClassification.from_pretrained(model_folder)
+    encoder, inputs = AutoModel.from_pretrained(model_folder), encode(SENTENCES)
+    expected = encoder(**inputs)[0]
+    tagger.elmo.load_state_dict(load_file(model_folder / "model.safetensors"))
+    assert_close(tagger.elmo(**inputs)[0], expected)
+
+    tagger.save_pretrained(tmp_path)
+    saved = load_file(tmp_path / "model.safetensors")
+    encoder.load_state_dict({k[5:]: x for k, x in saved.items() if k.startswith("elmo.")})
+    assert_close(encoder(**inputs)[0], expected)
+
+
+@pytest.mark.parametrize("gains", [(1, 32), (32, 1), (256, 4)])
+@pytest.mark.parametrize("name", ["tagger", "classifier", "answerer", "resolver"])
+def test_every_submodules_file_means_the_same_at_any_gain(name, gains, tmp_path):
+    source, target, plain = (MODELS[name]() for _ in range(3))
+    for model, gain in zip((source, target, plain), (*gains, 1), strict=True):
+        model.set_gain(gain)
+    for path, module in source.named_modules():
+        if ".bilm." in path:
+            continue
+        save_file(module.state_dict(), tmp_path / "part")
+        part = target.get_submodule(path)
+        for parameter in part.parameters():
+            parameter.data.zero_()
+        part.load_state_dict(load_file(tmp_path / "part"))
+        for key, true_weight in plain.get_submodule(path).named_parameters():
+            assert part.state_dict()[key].equal(true_weight), (path, key)
+    inputs = unlabelled_inputs(name)
+    assert_close(dict(target(**inputs)), dict(source(**inputs)))
+
+
+def losses(optimizer, rate, gain, tokenizer):
+    set_seed(0)
+    model = AutoModelForTokenClassification.from_pretrained(
+        BUNDLED_MODEL, num_labels=3, head="linear"
+    )
+    model.set_gain(gain)
+    rows = [
+        {**tokenizer(words, is_split_into_words=True), "labels": tags}
+        for words, tags, _ in map(story, range(8))
+    ]
+    batch = DataCollatorForTokenClassification(tokenizer)(rows)
+    steps, found = optimizer(model.parameters(), lr=rate), []
+    for _ in range(10):
+        steps.zero_grad()
+        loss = model(**batch).loss
+        loss.backward()
+        steps.step()
+        found.append(loss.item())
+    return found
+
+
+def test_the_gain_suits_adam_and_sgd_needs_none(tokenizer):
+    adam = losses(torch.optim.Adam, 5e-5, 32, tokenizer)
+    assert adam == sorted(adam, reverse=True)
+    assert adam[-1] < 0.7 * adam[0]
+    plain_sgd = losses(torch.optim.SGD, 0.01, 1, tokenizer)
+    assert plain_sgd == sorted(plain_sgd, reverse=True)
+    gained_sgd = losses(torch.optim.SGD, 0.01, 32, tokenizer)
+    assert not all(loss <= gained_sgd[0] for loss in gained_sgd)

@@ -189,7 +189,7 @@ def test_the_bilm_is_frozen_unless_asked_and_the_choice_is_saved(model_folder, t
     assert (
         trainable(unfrozen)
         == trainable(load(save(unfrozen, tmp_path)))
-        == set(unfrozen.state_dict())
+        == set(dict(unfrozen.named_parameters()))
     )
 
 

@@ -152,7 +152,7 @@ def test_a_head_of_ones_own_follows_freeze_bilm(model_folder):
     assert trainable(OwnHead(tiny_config())) == task
     assert trainable(OwnHead.from_pretrained(model_folder)) == task
     unfrozen = OwnHead.from_pretrained(model_folder, freeze_bilm=False)
-    assert trainable(unfrozen) == set(unfrozen.state_dict())
+    assert trainable(unfrozen) == set(dict(unfrozen.named_parameters()))
 
 
 def test_a_head_of_ones_own_leaves_no_options_to_the_next_head(model_folder, tmp_path):

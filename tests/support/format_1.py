@@ -4,6 +4,8 @@ import json
 
 from safetensors.torch import load_file, save_file
 
+from elmo_hf.model.migration import FORMAT_KEY
+
 NEW_OPTIONS = [
     "language",
     "task",
@@ -47,6 +49,7 @@ def make_old(folder):
     config |= {name: x for name, x in OLD_DEFAULTS.items() if config[name] is None}
     (folder / "config.json").write_text(json.dumps({**config, "format_version": 1}))
     weights = load_file(folder / "model.safetensors")
+    weights.pop(FORMAT_KEY, None)
     save_file({old_name(x): y for x, y in weights.items()}, folder / "old", {"format": "pt"})
     (folder / "old").replace(folder / "model.safetensors")
     return folder

@@ -1,4 +1,4 @@
-"""A head's BiLSTM without gradients: packed, and on the kernels that the biLM runs on."""
+"""Without gradients, a head's BiLSTM runs packed, on the same kernels as the biLM."""
 
 from functools import partial
 from typing import NamedTuple
@@ -31,12 +31,13 @@ class TaskInference:
         self.bilstm, self.kernels = bilstm, kernels
 
     def __call__(self, x: Tensor, lengths: Tensor) -> Tensor:
-        """As `BiLstm.forward`: (batch, words, input_size) -> (batch, words, 2 * size)"""
+        """Compute `BiLstm.forward`: (batch, words, input_size) -> (batch, words, 2 * size)"""
         table = x.flatten(0, 1)
         rows = torch.arange(len(table)).view(x.shape[:2])
         read = partial(self._read, table, Packing(Sentences(table, rows, lengths, closed=True)))
-        spread = map_on_halves if len(x) > 1 else map
-        return torch.cat([*spread(read, (FORWARD, BACKWARD))], dim=1).unflatten(0, x.shape[:2])
+        mapper = map_on_halves if len(x) > 1 else map
+        directions = list(mapper(read, (FORWARD, BACKWARD)))
+        return torch.cat(directions, dim=1).unflatten(0, x.shape[:2])
 
     def _read(self, table: Tensor, packing: Packing, direction: int) -> Tensor:
         lstm = self.bilstm.backward_lstm if direction == BACKWARD else self.bilstm.forward_lstm
@@ -52,27 +53,28 @@ class TaskInference:
         return outputs.index_select(0, packing.unpack(direction, torch.arange(len(rows))).flatten())
 
     def _products(self, lstm: OneWayLstm) -> Products:
-        kernels, gain = self.kernels, self.bilstm.gain
+        kernels = self.kernels
         if not (self.bilstm.int8 and int8.is_exact(kernels)):
-            weight, recurrent, bias = _as_elmo_has_them(lstm, gain)
+            weight, recurrent, bias = _in_elmos_layout(lstm)
             return Products(kernels.floats(weight, bias), kernels.floats(recurrent, None))
-        identity = kernels, gain, [int8.fingerprint(x) for x in lstm.parameters()]
+        identity = kernels, [int8.fingerprint(x) for x in lstm.parameters()]
         if lstm not in _rounded or _rounded[lstm][0] != identity:
-            *weights, bias = _as_elmo_has_them(lstm, gain)
-            first, second = (kernels.integers(*int8.rounded(x)) for x in weights)
-            _rounded[lstm] = identity, Products(partial(first, bias), partial(second, None))
+            *weights, bias = _in_elmos_layout(lstm)
+            input_product, recurrent_product = (kernels.integers(*int8.rounded(x)) for x in weights)
+            products = Products(partial(input_product, bias), partial(recurrent_product, None))
+            _rounded[lstm] = identity, products
         return _rounded[lstm][1]
 
 
 @torch.no_grad()
-def _as_elmo_has_them(lstm: OneWayLstm, gain: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Both matrices and the bias. ELMo's cell orders its gates otherwise, and adds 1 to one."""
+def _in_elmos_layout(lstm: OneWayLstm) -> tuple[Tensor, Tensor, Tensor]:
+    """Return both matrices and the bias for ELMo's cell, which orders its gates otherwise."""
 
     def reordered(x: Tensor) -> Tensor:
         write, forget, candidate, read = x.chunk(4)
-        return torch.cat([write, candidate, forget, read]).mul_(gain)
+        return torch.cat([write, candidate, forget, read]).mul_(lstm.gain)
 
     bias = reordered(lstm.bias_ih_l0 + lstm.bias_hh_l0)
     _, _, forget, _ = bias.chunk(4)
-    forget.sub_(1)
+    forget.sub_(1)  # ELMo's cell adds 1 to this gate
     return reordered(lstm.weight_ih_l0), reordered(lstm.weight_hh_l0), bias

@@ -12,8 +12,8 @@ import torch
 
 from elmo_hf.io.text import printable
 from elmo_hf.model.characters import FIRST_FEATURE
-from elmo_hf.model.configuration_elmo import NO_HEAD, ElmoConfig
-from elmo_hf.model.head_options import LINEAR
+from elmo_hf.model.configuration_elmo import ElmoConfig
+from elmo_hf.model.head_options import LINEAR, NO_HEAD
 from elmo_hf.model.modeling_elmo import ElmoModel, ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
@@ -83,7 +83,6 @@ def with_a_new_head(
     task: AnyTask, recipe: Finetuning, base: str | Path, data: AnyData, train: AnyData
 ) -> Start:
     encoder, tokenizer = load_model(ElmoModel, base)
-    encoder.scalar_mix.set_gain(1)
     rule = "refuse" if tokenizer.unspaced_scripts == "refuse" else "split"
     if data.is_split:
         rule = rule_for(word for x in data.examples for word in _strings(x.input))

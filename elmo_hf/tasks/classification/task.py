@@ -16,7 +16,7 @@ from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.classification_head import ClassificationHead
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.model.gain import GainedLinear
+from elmo_hf.model.layers import Dense
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
@@ -227,7 +227,7 @@ def _units(targets: np.ndarray) -> tuple[float, float]:
     return float(targets.mean()), float(targets.std()) or 1.0
 
 
-def _output_layer(model: ElmoTaskModel) -> GainedLinear:
+def _output_layer(model: ElmoTaskModel) -> Dense:
     return cast(ClassificationHead, model.head).output
 
 
