@@ -1,4 +1,4 @@
-"""A model card for every saved model, from the template beside this file."""
+"""Every saved model gets a card, which is made from the template beside this file."""
 
 import re
 from collections.abc import Sequence
@@ -48,14 +48,18 @@ print("Perplexity:", model(**inputs).loss.exp().item())""",
 
 
 class Result(NamedTuple):
+    """A result is one row of a card's table of scores."""
+
     data: str
     measure: str
     value: float
-    interval: tuple[float, float] | None = None  # of 95%
+    interval: tuple[float, float] | None = None  # the 95% confidence interval
 
 
 @dataclass(frozen=True)
 class Origin:
+    """An origin says where a model comes from, and on what terms it may be used."""
+
     lines: Sequence[str]
     language: str | None = None
     license: str = "unknown"
@@ -63,37 +67,44 @@ class Origin:
     base_model: str | None = None  # on the Hub
 
 
+def public_name(model: str | Path) -> str:
+    """Name a model or a file without giving away its path. A name on the Hub stays whole."""
+    if is_hub_name(model):
+        return str(model)
+    return Path(model).name or Path(model).resolve().name  # "." has no name of its own
+
+
 def card_data(model: str | Path, online: bool = True) -> ModelCardData:
-    """The heading of a folder's or a repository's card. It is empty if there is none to read."""
+    """Read the metadata of a folder's or a repository's card. It is empty if there is none."""
     with suppress(OSError, ValueError, YAMLError):  # a card is never worth a failure
-        if path := cached_file(model, CARD, local_files_only=not (online and is_hub_name(model))):
+        may_download = online and is_hub_name(model)
+        if path := cached_file(model, CARD, local_files_only=not may_download):
             return ModelCardData(**ModelCard.load(path).data.to_dict())
     return ModelCardData()
 
 
 def language_of(model: str | Path) -> str | None:
-    """That which its card states, if it states one."""
+    """Return the language that a model's card states, if it states exactly one."""
     language = card_data(model, online=False).get("language")
     return language if isinstance(language, str) else None
 
 
 def derived_from(parent: str | Path | None, *lines: str, online: bool = True) -> Origin:
-    """The origin of a model that was made from `parent`, whose language and terms it keeps."""
+    """Describe a model that was made from `parent`, whose language and terms it keeps."""
     if not parent:
         return Origin(lines)
     data = card_data(parent, online)
-    on_hub = is_hub_name(parent)
     return Origin(
-        lines=[*lines, f"Made from the model {parent if on_hub else Path(parent).resolve().name}."],
+        lines=[*lines, f"Made from the model {public_name(parent)}."],
         language=data.get("language"),
         license=str(data.license or "unknown"),
         citation=data.get("citation"),
-        base_model=str(parent) if on_hub else None,
+        base_model=str(parent) if is_hub_name(parent) else None,
     )
 
 
 def plain_origin(model: ElmoPreTrainedModel) -> Origin:
-    """For a model that a user's own code saves, which must not wait on the network."""
+    """Describe a model that a user's own code saves, without waiting on the network."""
     return derived_from(model.name_or_path, "Saved from Python.", online=False)
 
 
@@ -126,6 +137,7 @@ def make_card(
         eval_results=measured or None,
         citation=origin.citation,
     )
+    citations = dict.fromkeys([origin.citation or ELMO_PAPER, ELMO_PAPER])  # each once
     return ModelCard.from_template(
         data,
         template_str=TEMPLATE.read_text(encoding="utf-8"),
@@ -135,12 +147,12 @@ def make_card(
         origin=map(_literal, origin.lines),
         results=[(_literal(x.data), _literal(x.measure), _figure(x)) for x in results],
         picture=picture,
-        citations=map(_literal, dict.fromkeys([origin.citation or ELMO_PAPER, ELMO_PAPER])),
+        citations=map(_literal, citations),
     )
 
 
 def _usage_of(model: ElmoPreTrainedModel) -> Usage:
-    """A head of a user's own is described as the encoder, which an Auto class can load."""
+    """Say how a model is used. One with a user's own head is loaded as the encoder."""
     if model.tasks:
         return TASKS[str(model.config.task)].usage
     return LANGUAGE_MODEL if hasattr(model, "softmax") else ENCODER
@@ -154,5 +166,5 @@ def _figure(result: Result) -> str:
 
 
 def _literal(text: object) -> str:
-    """Text that Markdown shows as it is."""
+    """Escape text, so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]<>|&#!~${}]", lambda x: f"&#{ord(x[0])};", printable(str(text)))

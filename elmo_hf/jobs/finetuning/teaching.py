@@ -1,55 +1,116 @@
-"""Two runs in turn: on text that a teacher has labelled, and then on the true labels alone."""
+"""A model first trains on text that a teacher has labelled, and then on the true labels."""
 
 import shutil
+import warnings
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from elmo_hf.io.sources import Source
-from elmo_hf.tasks import AnyExample
-from elmo_hf.tasks.interface import TeacherOptions
+from elmo_hf.jobs.labelled import read_data
+from elmo_hf.runtime.loading import load_config
+from elmo_hf.sharing.cards import public_name
+from elmo_hf.tasks import AnyData, AnyExample, AnyTask
+from elmo_hf.tasks.interface import Data, TeacherOptions
+from elmo_hf.tasks.word_labels import names_for
 from elmo_hf.training import checkpoints
 from elmo_hf.training.checkpoints import RunRecord
+from elmo_hf_settings.finetuning import TEACHER_EPOCHS
 from elmo_hf_settings.reading import ReadOptions
 
 from .run import RECORD, Run
-from .splits import digest
+from .splits import digest, hold_out
 
-FOLDER = "taught"  # in the output, for the first run
+FOLDER = "taught"  # in the output, for the teacher's labels and the first run
 SECOND_RATE = 0.2  # of the first run's rates, which would undo what it has learnt
+TAUGHT_DATA = "model-labelled text"
 
 
-def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: RunRecord) -> None:
+def without_labelled_data(
+    task: AnyTask, dev: Source | None, reading: ReadOptions
+) -> tuple[AnyData, AnyData, AnyData]:
+    """Return the empty data, training data and development data that a teacher will fill."""
+    empty: AnyData = Data(TAUGHT_DATA, [], summary="")
+    if dev is None:
+        return empty, empty, empty
+    held_out = read_data(task, dev, "dev", reading, like=None)
+    empty = replace(empty, labels=held_out.labels)
+    return empty, empty, held_out
+
+
+def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: RunRecord) -> Run:
+    """Train and save the model, add the results to `record`, and return the last run."""
     folder, teacher = run.output / FOLDER, str(run.recipe.teacher)
     with checkpoints.running_in(folder):
-        lessons = TeacherOptions(teacher, texts, reading, run.run_options.device, folder)
-        examples = _taught(run, lessons, record)
-        data = replace(run.train, examples=[*examples, *run.train.examples])
-        earlier, own = checkpoints.read_record(folder, RECORD), digest(data)
-        if earlier.get("data_sha256", own) != own:
-            raise ValueError(f"cannot resume {run.output}: the --unlabelled text has changed")
-        if "loss_by_epoch" not in earlier:
-            recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs)
-            first = replace(run, recipe=recipe, data=data, train=data, output=folder)
-            first.train_and_save({**record, "recipe": asdict(recipe), "data_sha256": own})
+        options = TeacherOptions(teacher, texts, reading, run.run_options.device, folder)
+        taught = _taught_examples(run, options, record)
+        history = f"{len(taught):,} of its sentences are model-labelled, by {public_name(teacher)}."
+        if run.train.examples:
+            last = _after_a_first_run(run, taught, folder, record)
+        else:
+            last = _on_taught_examples_alone(run, taught, record)
+    last = replace(last, history=(*run.history, history))
+    last.train_and_save(record)
+    shutil.rmtree(folder)
+    return last
 
-    name = Path(teacher).resolve().name if Path(teacher).exists() else teacher
-    history = f"Trained on {len(examples):,} sentences that are model-labelled, by {name}."
+
+def _taught_examples(run: Run, options: TeacherOptions, record: RunRecord) -> list[AnyExample]:
+    """Have the teacher label the text, with the labels of the data and of a trained head."""
+    data = run.train if run.train.examples else run.dev
+    if run.keeps_head:
+        data = replace(data, labels=[*load_config(run.base).label_names, *data.labels])
+    # `--resume` looks for the record. A run that has done nothing leaves none, nor any other file.
+    checkpoints.write_record(run.output / RECORD, record)
+    try:
+        return list(run.task.teach(options, data))
+    except (OSError, ValueError):
+        if not any(options.folder.glob("[!.]*")):
+            (run.output / RECORD).unlink()
+        raise
+
+
+def _after_a_first_run(run: Run, taught: list[AnyExample], folder: Path, record: RunRecord) -> Run:
+    """Train on both kinds of example in `folder`, and return the next run, on true labels."""
+    labels = list(dict.fromkeys([*run.train.labels, *_labels_in(taught)]))
+    data = replace(run.train, examples=[*taught, *run.train.examples], labels=labels)
+    earlier, data_digest = checkpoints.read_record(folder, RECORD), digest(data)
+    _require_same_text(run, earlier, data_digest)
+    if "loss_by_epoch" not in earlier:
+        recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs or TEACHER_EPOCHS)
+        first = replace(run, recipe=recipe, data=data, train=data, output=folder)
+        first.train_and_save({**record, "recipe": asdict(recipe), "data_sha256": data_digest})
+
     recipe = replace(
         run.recipe,
         learning_rate=SECOND_RATE * (run.recipe.learning_rate or run.task.entry.learning_rate),
         bilm_learning_rate=SECOND_RATE * run.recipe.bilm_learning_rate,
     )
-    second = replace(run, recipe=recipe, base=folder, keeps_head=True, history=(history,))
-    second.train_and_save(record)
-    shutil.rmtree(folder)
+    return replace(run, recipe=recipe, base=folder, keeps_head=True)
 
 
-def _taught(run: Run, lessons: TeacherOptions, record: RunRecord) -> list[AnyExample]:
-    """The run's record is what `--resume` looks for. A run that has done nothing leaves none."""
-    checkpoints.write_record(run.output / RECORD, record)
-    try:
-        return list(run.task.teach(lessons, run.train))
-    except (OSError, ValueError):
-        if not any(lessons.folder.glob("[!.]*")):
-            (run.output / RECORD).unlink()
-        raise
+def _on_taught_examples_alone(run: Run, taught: list[AnyExample], record: RunRecord) -> Run:
+    """Return the only run. Without development data, it is scored against the teacher."""
+    data = replace(run.train, examples=taught, labels=_labels_in(taught))
+    folder, data_digest = run.output / FOLDER, digest(data)
+    _require_same_text(run, checkpoints.read_record(folder, RECORD), data_digest)
+    checkpoints.write_record(folder / RECORD, {**record, "data_sha256": data_digest})
+    train, dev = (data, run.dev) if run.dev.examples else hold_out(data, record["format_version"])
+    recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs or run.recipe.epochs)
+    return replace(run, recipe=recipe, data=data, train=train, dev=dev)
+
+
+def _labels_in(examples: list[AnyExample]) -> list[str]:
+    return names_for(label for example in examples for label in example.target if label)
+
+
+def _require_same_text(run: Run, earlier: RunRecord, data_digest: str) -> None:
+    if earlier.get("data_sha256", data_digest) == data_digest:
+        return
+    if "teacher_labels" in earlier["recipe"]:
+        raise ValueError(f"cannot resume {run.output}: the --unlabelled text has changed")
+    # The release that began this run matched fewer of the teacher's labels.
+    warnings.warn(
+        f"going on with {run.output}, although the teacher's labels are not those with which it "
+        "began: they are now matched to more types, or else the --unlabelled text has changed",
+        stacklevel=2,
+    )
