@@ -1,4 +1,7 @@
-"""A Gradio page. In a Space, app.py is `from elmo_hf.demo import build; build().launch()`."""
+"""This module builds the demo, a Gradio page.
+
+In a Space, app.py is `from elmo_hf.demo import build; build().launch()`.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +10,8 @@ from html import escape
 import gradio as gr
 from matplotlib.figure import Figure
 
-from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings import MODEL, PRECISION
+from elmo_hf_settings.reading import QUESTION_OPTIONS
 from elmo_hf_settings.tasks import TASKS
 
 from .jobs.embedding.comparison import compare
@@ -27,15 +31,16 @@ QUESTION = "Where did Ada Lovelace live?"
 SENTENCES = "Let's play baseball\nThe children play football\nI saw a play yesterday"
 
 
-def build(
-    model: str = "bundled", tagger: str = "bundled", task_models: Sequence[str] = ()
-) -> gr.Blocks:
-    """`task_models` each get a tab, such as one for answering, roles or coreference."""
+def build(model: str = MODEL, tagger: str = MODEL, task_models: Sequence[str] = ()) -> gr.Blocks:
+    """Build a page that tags text and compares the senses of a word.
+
+    Each of `task_models`, such as one for answering, roles or coreference, gets a tab of its own.
+    """
     with gr.Blocks(title="ELMo", analytics_enabled=False) as page:
         gr.Markdown("# ELMo")
         _task_tab(load_tagger(tagger))
         with gr.Tab("Word senses"):
-            _senses(model)
+            _senses_tab(model)
         for name in task_models:
             _task_tab(_load_any(name))
     return page
@@ -43,31 +48,30 @@ def build(
 
 def _load_any(name: str) -> Predictor:
     task = load_config(resolve(name)).task
-    shown = [x for x in TASKS if task_named(x).predictor.form]
+    shown = [entry.name for entry in TASKS.values() if entry.form]
     if task is None or task not in shown:
         raise ValueError(f"{name} is for none of the tasks that the demo shows: {', '.join(shown)}")
-    return task_named(task).predictor.load(name, device=None, precision="fp32")
+    return task_named(task).predictor.load(name, device=None, precision=PRECISION)
 
 
 def _task_tab(predictor: Predictor) -> None:
     def show(text: str, question: str | None = None) -> str:
         with _showing_errors():
-            reading = ReadOptions(question=question and _short(question))
-            results = predictor.predict([{"text": _short(text)}], reading)
-            views = (view for result in results for view in result.views)
-            html = "".join(marked(view, "labelled html") for view in views)
+            [result] = predictor.predict([_short(text)], question=question and _short(question))
+            html = "".join(marked(view, "labelled html") for view in result.views())
         return f'{STYLE}<div class="marked">{html}</div>'
 
-    form = predictor.form
-    if form is not None:
-        with gr.Tab(form.title):
-            inputs = [gr.Textbox(TEXT, label=form.text, lines=4)]
-            if form.asks:
-                inputs.append(gr.Textbox(QUESTION, label="Question"))
-            gr.Button(form.button, variant="primary").click(show, inputs, gr.HTML())
+    entry = TASKS[predictor.task]
+    if entry.form is None:
+        return
+    with gr.Tab(entry.form.title):
+        inputs = [gr.Textbox(TEXT, label=entry.form.text, lines=4)]
+        if any(option in entry.input_options for option in QUESTION_OPTIONS):
+            inputs.append(gr.Textbox(QUESTION, label="Question"))
+        gr.Button(entry.form.button, variant="primary").click(show, inputs, gr.HTML())
 
 
-def _senses(name: str) -> None:
+def _senses_tab(name: str) -> None:
     embedder = load(name)
 
     def draw(word: str, text: str) -> Figure:

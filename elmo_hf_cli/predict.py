@@ -9,6 +9,8 @@ from .options import add_options, keywords
 
 
 class TaskCommand:
+    """This has `configure` and `run`, as the module of any other command has."""
+
     def __init__(self, task: TaskEntry) -> None:
         self.task = task
         self.__doc__ = task.purpose

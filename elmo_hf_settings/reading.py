@@ -76,8 +76,11 @@ class ReadOptions:
     )
     pretokenized: bool = option(False, FLAG, "split text into words at white space alone")
     lines: bool = option(False, FLAG, "take each line or record as one sentence")
-    wrapped: bool = option(
-        False, FLAG, "take the text as wrapped, so that only a blank line ends a sentence"
+    wrapped: bool | None = option(
+        None,
+        FLAG,
+        "take all text as wrapped, so that a single line break never ends a sentence; by default "
+        "this is decided for each paragraph",
     )
     language: str | None = option(
         None, NAME, "the language whose rules find sentences, such as de; by default the model's"

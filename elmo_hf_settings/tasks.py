@@ -22,6 +22,14 @@ class Usage(NamedTuple):
     code: str  # which follows the loading of `tokenizer` from `name`
 
 
+class Form(NamedTuple):
+    """A form holds the words on a task's tab in the demo."""
+
+    title: str
+    text: str  # what its input is called
+    button: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class TaskEntry:
     """An entry declares one task."""
@@ -45,6 +53,7 @@ class TaskEntry:
     input_options: Sequence[Option]
     output_formats: Sequence[str]  # the first is the default
     is_bundled: bool = False  # whether the package holds a trained model
+    form: Form | None = None  # without one, the demo has no tab for the task
 
     @property
     def noun(self) -> str:
@@ -85,6 +94,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
         output_formats=(*MARKED_FORMATS, "conll"),
         is_bundled=True,
+        form=Form("Entities", "Text", "Tag"),
     ),
     TaskEntry(
         name="classification",
@@ -135,6 +145,7 @@ print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() 
         input="a passage",
         input_options=TEXT_OPTIONS + QUESTION_OPTIONS,
         output_formats=MARKED_FORMATS,
+        form=Form("Answers", "Passage", "Answer"),
     ),
     TaskEntry(
         name="roles",
@@ -162,6 +173,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         input="raw text",
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
         output_formats=MARKED_FORMATS,
+        form=Form("Frames", "Sentences", "Find frames"),
     ),
     TaskEntry(
         name="coreference",
@@ -191,6 +203,7 @@ print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so man
         input="a document",
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
         output_formats=MARKED_FORMATS,
+        form=Form("Clusters", "Document", "Resolve"),
     ),
 ]
 TASKS = {entry.name: entry for entry in _ENTRIES}

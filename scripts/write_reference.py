@@ -16,9 +16,11 @@ from elmo_hf.tasks.answering.predictor import Answer, Answerer
 from elmo_hf.tasks.classification.data import LabelledTexts
 from elmo_hf.tasks.classification.predictor import Classification, Classifier
 from elmo_hf.tasks.coreference.predictor import ResolvedText, Resolver
+from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.roles.predictor import Frame, FramedText, RoleLabeller
 from elmo_hf.tasks.tagging.data import LabelledFile
-from elmo_hf.tasks.tagging.predictor import TaggedSentence, TaggedText, Tagger
+from elmo_hf.tasks.tagging.entities import TaggedSentence, TaggedText
+from elmo_hf.tasks.tagging.predictor import Tagger
 
 Documented = Callable[..., object]  # a function or a class
 
@@ -40,7 +42,7 @@ SECTIONS: dict[str, list[Documented]] = {
     "Answering questions": [elmo_hf.load_answerer, Answerer, Answer],
     "Semantic roles": [elmo_hf.load_role_labeller, RoleLabeller, FramedText, Frame],
     "Coreference": [elmo_hf.load_resolver, Resolver, ResolvedText],
-    "Collections": [elmo_hf.predict_file],
+    "Every task": [Predictor.predict, elmo_hf.predict_file],
     "Labelled files": [elmo_hf.read_labelled, LabelledFile, elmo_hf.read_texts, LabelledTexts],
     "Fine-tuning": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
     "Language models": [elmo_hf.pretrain, elmo_hf.score, elmo_hf.score_file, TextScore, Score],

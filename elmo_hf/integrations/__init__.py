@@ -1,1 +1,1 @@
-"""ELMo in other libraries. Each module needs the extra of its own name."""
+"""These modules put ELMo into other libraries. Each needs the extra of its own name."""

@@ -1,4 +1,4 @@
-"""A scikit-learn transformer from texts to vectors."""
+"""This module gives scikit-learn a transformer from texts to vectors."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -13,7 +13,7 @@ from elmo_hf_settings import MODEL, PRECISION
 
 
 class ElmoVectorizer(TransformerMixin, BaseEstimator):
-    """One vector for each text, which is a string or a list of words. It has nothing to fit.
+    """Turn each text, a string or a list of words, into one vector. There is nothing to fit.
 
     The options are those of `elmo_hf.load` and `Embedder.embed`.
     """
@@ -36,7 +36,7 @@ class ElmoVectorizer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Iterable[object]) -> np.ndarray:
-        """(texts, features)"""
+        """Return an array of (texts, features)."""
         if isinstance(X, np.ndarray) and X.ndim != 1:
             if X.shape[1:] != (1,):
                 raise ValueError(f"expected one column of texts, and not an array of {X.shape}")
@@ -69,6 +69,8 @@ class ElmoVectorizer(TransformerMixin, BaseEstimator):
 
 @lru_cache(maxsize=2)
 def _load(model: str, device: str | None, precision: str, version: object) -> Embedder:
-    """A search makes many clones, and a pickle holds only the name. A folder that is saved again
-    has another `version`."""
+    """Load a model once for all clones, since a search makes many and a pickle holds only a name.
+
+    A folder that is saved again has another `version`, and so is loaded anew.
+    """
     return load(model, device, precision)

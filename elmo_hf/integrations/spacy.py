@@ -1,9 +1,10 @@
-"""The spaCy components `elmo_ner`, also named `elmo_tagger`, and `elmo_vectors`. They run on
-spaCy's own tokens."""
+"""This module gives spaCy the components `elmo_ner`, also named `elmo_tagger`, and `elmo_vectors`.
+
+They run on spaCy's own tokens.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import tee
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -14,13 +15,14 @@ from spacy.training import Example
 
 from elmo_hf.jobs.embedding.embedder import Embedding, load, shape_of
 from elmo_hf.jobs.senses.groups import unit
+from elmo_hf.runtime.batching import map_groups
 from elmo_hf.runtime.sentences import group_words, passage_starts, split_sentences
 from elmo_hf.tasks.spans import find_spans
 from elmo_hf.tasks.tagging.addresses import outside_addresses
 from elmo_hf.tasks.tagging.predictor import load_tagger
 from elmo_hf_settings import MODEL, PRECISION
 
-_COMMON = {"model": MODEL, "device": None, "precision": PRECISION, "wrapped": False}
+_COMMON = {"model": MODEL, "device": None, "precision": PRECISION, "wrapped": None}
 _BLOCKED = 3  # as `Token.ent_iob` of a token without a type
 
 Result = TypeVar("Result")
@@ -29,18 +31,22 @@ Token.set_extension("elmo_vector", default=None, force=True)
 
 
 class _Component(ABC, Generic[Result]):
-    def __init__(self, language: str | None, wrapped: bool) -> None:
+    def __init__(self, language: str | None, wrapped: bool | None) -> None:
         self.language, self.wrapped = language, wrapped
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 0) -> Iterator[Doc]:
-        """Sentences are batched across documents. An empty one each keeps the stream in step."""
-        ahead, behind = tee((doc, [*self._sentences(doc), []]) for doc in docs)
-        results = self.run([token.text for token in x] for _, found in ahead for x in found)
-        for doc, found in behind:
-            self.annotate(doc, [(tokens, next(results)) for tokens in found][:-1])
+        """Annotate documents, whose sentences are batched together."""
+
+        def run_tokens(sentences: Iterable[list[Token]]) -> Iterator[tuple[list[Token], Result]]:
+            listed = list(sentences)
+            results = self.run([token.text for token in tokens] for tokens in listed)
+            return zip(listed, results, strict=True)
+
+        for doc, results in map_groups(run_tokens, docs, self._sentences, size=len):
+            self.annotate(doc, results)
             yield doc
 
     @abstractmethod
@@ -50,21 +56,20 @@ class _Component(ABC, Generic[Result]):
     def annotate(self, doc: Doc, results: list[tuple[list[Token], Result]]) -> None: ...
 
     def _sentences(self, doc: Doc) -> list[list[Token]]:
-        """spaCy's, if an earlier component has marked them. Line breaks count as for `tag`."""
+        """Find the sentences, or take those of an earlier component. Lines count as for `tag`."""
         text = doc.text
         tokens = {(x.idx, x.idx + len(x)): x for x in doc if not x.is_space}
         if doc.has_annotation("SENT_START"):
             marked = [x.idx for x in doc if x.is_sent_start]
-            found = group_words(
-                list(tokens), sorted({*marked, *passage_starts(text, self.wrapped)})
-            )
+            starts = sorted({*marked, *passage_starts(text, self.wrapped)})
+            found = group_words(list(tokens), starts)
         else:
             found = split_sentences(text, list(tokens), self.language, self.wrapped)
-        return [[tokens[at] for at in sentence] for sentence in found]
+        return [[tokens[offsets] for offsets in sentence] for sentence in found]
 
 
 class ElmoTagger(_Component[list[str]]):
-    """Adds to `doc.ents`. Entities that are there already win, and so do blocked tokens."""
+    """This component adds to `doc.ents`. Existing entities and blocked tokens stay as they are."""
 
     def __init__(
         self,
@@ -73,7 +78,7 @@ class ElmoTagger(_Component[list[str]]):
         model: str,
         device: str | None,
         precision: str,
-        wrapped: bool,
+        wrapped: bool | None,
     ) -> None:
         self.tagger = load_tagger(model, device, precision)
         super().__init__(self.tagger.model.config.language or nlp.lang, wrapped)
@@ -112,7 +117,7 @@ for _name in ("elmo_ner", "elmo_tagger"):
 
 @Language.factory("elmo_vectors", default_config={**_COMMON, "layers": "average"})
 class ElmoVectors(_Component[Embedding]):
-    """Gives `vector` and `similarity` from ELMo. White space gets zeros.
+    """This component gives `vector` and `similarity` from ELMo. White space gets zeros.
 
     `doc.tensor` gets the vectors too, unless a `tok2vec` has set it for its listeners.
     """
@@ -124,7 +129,7 @@ class ElmoVectors(_Component[Embedding]):
         model: str,
         device: str | None,
         precision: str,
-        wrapped: bool,
+        wrapped: bool | None,
         layers: str,
     ) -> None:
         self.embedder, self.layers = load(model, device, precision), layers.replace("all", "concat")
@@ -154,9 +159,9 @@ def _is_taken(token: Token) -> bool:
 
 
 def _token_vector(token: Token) -> np.ndarray:
-    """`Span.as_doc` copies the tensor, but no extension."""
-    own = token._.elmo_vector
-    return np.asarray(token.doc.tensor[token.i]) if own is None else own
+    """Return a token's vector. It is only in the tensor after `Span.as_doc`, which copies that."""
+    vector = token._.elmo_vector
+    return np.asarray(token.doc.tensor[token.i]) if vector is None else vector
 
 
 def _mean_vector(tokens: Doc | Span) -> np.ndarray:

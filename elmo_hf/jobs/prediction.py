@@ -1,4 +1,4 @@
-"""Running the model of any task over whole collections."""
+"""This job runs the model of any task over a whole collection."""
 
 import os
 import sys
@@ -6,21 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from elmo_hf.io.records import peek
-from elmo_hf.io.results import format_for, write_text
-from elmo_hf.io.sources import Source, are_several, paths_of
+from elmo_hf.io.sources import Source
 from elmo_hf.tasks import task_named
-from elmo_hf.tasks.rendering import show
+from elmo_hf.tasks.predictor import PREDICTION_OPTIONS, read_options
+from elmo_hf.tasks.rendering import render
 from elmo_hf_settings import MODEL, PRECISION
-from elmo_hf_settings.options import given, takes
-from elmo_hf_settings.reading import (
-    QUESTION_OPTIONS,
-    SENTENCE_OPTIONS,
-    TEXT_OPTIONS,
-    ReadOptions,
-)
+from elmo_hf_settings.options import takes
 from elmo_hf_settings.tasks import DEFAULT_TASK, TASKS
 
-PREDICTION_OPTIONS = TEXT_OPTIONS + SENTENCE_OPTIONS + QUESTION_OPTIONS
+from .destination import Destination
 
 
 @takes(*PREDICTION_OPTIONS)
@@ -37,6 +31,8 @@ def predict_file(
 ) -> None:
     """Write a model's result for each line or record. The commands of all tasks are this function.
 
+    An option that the task does not take gives a warning.
+
     Args:
         source: A file, a list of `Path`s, a folder, or "-" for standard input; or rows in Python.
         output: A file, or None for standard output.
@@ -47,25 +43,23 @@ def predict_file(
     >>> predict_file(["Ada Lovelace lived in London."], None, output_format="text")
     the text:1: [Ada Lovelace PER] lived in [London LOC].
     """
-    reading = ReadOptions(**given(options, PREDICTION_OPTIONS))
-    predictor = task_named(task).predictor.load(model, device, precision)
-    predictor.model.config.language = reading.language or predictor.model.config.language
-    formats, file = TASKS[task].output_formats, None if output is None else Path(output)
-    if output_format not in (None, *formats):
-        raise ValueError(f"the format must be one of {', '.join(formats)}, not {output_format!r}")
-    paths = paths_of(source) or []
+    predictor_class = task_named(task).predictor
+    reading, formats = read_options(task, options), TASKS[task].output_formats
+    destination = Destination(source, output, output_format, formats)
+    predictor = predictor_class.load(model, device, precision)
 
     def parts() -> Iterator[str]:  # lazily, so that a wrong output is refused before any work
-        first, results = peek(predictor.predict(source, reading), 1)
-        kind = output_format or format_for(file, formats)
-        if kind is None and formats[0] == "text":
-            kind = _plain_format(file, is_records=any(x.document.is_record for x in first))
-        yield from show(results, kind or formats[0], are_several(paths))
+        first, results = peek(predictor.predict_documents(source, reading), 1)
+        is_records = any(document.is_record for document, _ in first)
+        kind = destination.format or _default_format(formats[0], destination.file, is_records)
+        yield from render(results, kind, destination.names_files)
 
-    write_text(parts(), file, reads=[*paths, str(predictor.model.name_or_path)])
+    destination.write(parts(), str(predictor.model.name_or_path))
 
 
-def _plain_format(file: Path | None, is_records: bool) -> str:
+def _default_format(usual: str, file: Path | None, is_records: bool) -> str:
+    if usual != "text":
+        return usual
     if is_records:
         return "jsonl"
     is_terminal = file is None and sys.stdout.isatty()

@@ -1,10 +1,10 @@
-"""Running a model over a stream of sentences in efficient batches, with results in input order."""
+"""These functions run a model over a stream in efficient batches, and keep the input's order."""
 
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import TypeVar
 
 from transformers import BatchEncoding
@@ -13,14 +13,15 @@ from elmo_hf.io.records import Place
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 
 MAX_SENTENCE_WORDS = 100_000
-COUNTED_CHARACTERS = 20_000  # at a time, of a text that may have more words than that
+COUNTED_CHARACTERS = 20_000  # the words of a very long text are counted in pieces of this size
 BATCH_WORDS = 5120  # in a batch, which may have as many positions of padding besides
-BATCH_SENTENCES = 192  # more make products little faster, and each step wider
-WINDOW_WORDS = 2**15  # sorted by length together
-WINDOW_DISTINCT = 10_000  # words, each with a vector that is held; English text has fewer
+BATCH_SENTENCES = 192  # more would make each step wider, and the products little faster
+WINDOW_WORDS = 2**15  # so many are sorted by length together
+WINDOW_DISTINCT = 10_000  # each holds a vector in memory; a window of English text has fewer
 
 Sentence = str | Sequence[str]  # raw text, or its words
 Item = TypeVar("Item")
+Group = TypeVar("Group")
 Result = TypeVar("Result")
 
 
@@ -33,7 +34,7 @@ class SentenceTooLongError(ValueError):
 
 @contextmanager
 def naming(place: Place) -> Iterator[None]:
-    """Say where a text is that the tokenizer refuses, or that is past the limit."""
+    """Add the file and line to the error about a text that is refused or too long."""
     try:
         yield
     except ValueError as error:
@@ -75,7 +76,7 @@ def words_of(sentence: object, tokenizer: ElmoTokenizer, index: int) -> list[str
 
 
 def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = False) -> BatchEncoding:
-    """Split sentences as tensors, padded on the right."""
+    """Turn lists of words into tensors that are padded on the right."""
     return tokenizer(
         batch,
         is_split_into_words=True,
@@ -92,35 +93,61 @@ def map_batches(
     size: Callable[[Item], int],
 ) -> Iterator[Result]:
     """Apply `function`, which gives one result per item, to batches of a like `size` in words."""
-    remaining = iter(items)
-    while window := _take(remaining, size):
+    for window in chunks(items, size):
         results: dict[int, Result] = {}
         for batch in batches([size(item) for item in window]):
             results.update(zip(batch, function([window[index] for index in batch]), strict=True))
         yield from (results.pop(index) for index in range(len(window)))
 
 
-def _take(items: Iterator[Item], size: Callable[[Item], int]) -> list[Item]:
-    window, total = [], 0
+def map_groups(
+    function: Callable[[Iterable[Item]], Iterable[Result]],
+    groups: Iterable[Group],
+    items_of: Callable[[Group], Sequence[Item]],
+    size: Callable[[Item], int],
+) -> Iterator[tuple[Group, list[Result]]]:
+    """Apply `function` to the items of many groups at once, and yield each group with its results.
+
+    A group may be a document, whose items are its sentences. It may have none.
+    """
+
+    def size_of_group(pair: tuple[Group, Sequence[Item]]) -> int:
+        _, items = pair
+        return sum(size(item) + 1 for item in items)
+
+    for chunk in chunks(((group, items_of(group)) for group in groups), size_of_group):
+        results = iter(function(item for _, items in chunk for item in items))
+        for group, items in chunk:
+            yield group, list(islice(results, len(items)))
+
+
+def chunks(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Cut a stream into lists of about `WINDOW_WORDS` words, so that memory stays bounded."""
+    chunk, total = [], 0
     for item in items:
-        window.append(item)
-        total += size(item) + 1  # so that empty ones fill a window too
+        chunk.append(item)
+        total += size(item) + 1  # so that empty items fill a chunk too
         if total >= WINDOW_WORDS:
-            break
-    return window
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
+        yield chunk
 
 
 def batches(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """The indices of sentences of similar length."""
+    """Yield the indices of sentences of similar length, a batch at a time."""
     waiting = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     while waiting:
         totals = list(accumulate(lengths[index] + 1 for index in waiting[:BATCH_SENTENCES]))
-        rows = max(1, min(bisect(totals, BATCH_WORDS), 2 * BATCH_WORDS // totals[0]))
+        rows_by_words = bisect(totals, BATCH_WORDS)
+        rows_with_padding = 2 * BATCH_WORDS // totals[0]  # the first sentence is the longest
+        rows = max(1, min(rows_by_words, rows_with_padding))
         batch, waiting = waiting[:rows], waiting[rows:]
         yield batch
 
 
 def windows(sentences: Iterable[list[str]], at_most: float = math.inf) -> Iterator[list[list[str]]]:
+    """Cut a stream into windows, each with a bounded number of words and of distinct words."""
     window, size, distinct = [], 0, set[str]()
     for words in sentences:
         window.append(words)

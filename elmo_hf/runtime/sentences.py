@@ -1,8 +1,9 @@
-"""Cutting a document into passages, and a passage into sentences. No character is lost.
+"""This module cuts a text into passages, and a passage into sentences. No character is lost.
 
-Every line break ends a sentence, unless the text is `wrapped`; then only a blank line does.
+A passage is a line, or several that wrapping has parted. No sentence crosses its end.
 """
 
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,26 +13,22 @@ import sentencex
 
 from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer, Offsets
 
-MAX_PASSAGE = 100_000  # characters, past which a line with a stop ends one; past twice that, any
+from .wrapping import group_lines
+
 MAX_WORDS = 1000  # in a sentence: text without punctuation is cut here
 LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
-_BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]|[\f\u2029]")
-_AFTER_A_BRACKET = re.compile(r"[.!?][)\]]\s+(?=[A-Z])")  # where the library goes on
+_RARE_BREAK = re.compile(r"[\v\f\x85\u2028\u2029]")  # which no wrapper writes
+_PARAGRAPH_MARK = re.compile(r"[\f\u2029]")
+_AFTER_A_BRACKET = re.compile(r"[.!?][)\]]\s+(?=[A-Z])")  # an end that sentencex misses
 
 
-def wrapped_passages(lines: Iterable[str]) -> Iterator[list[str]]:
-    """Group the lines of wrapped text, given with their endings, up to each blank one."""
-    waiting: list[str] = []
-    size = 0
-    for line in lines:
-        waiting.append(line)
-        size += len(line)
-        limit = MAX_PASSAGE if line.rstrip().endswith((".", "!", "?")) else 2 * MAX_PASSAGE
-        if not line.strip() or size > limit:
-            yield waiting
-            waiting, size = [], 0
-    if waiting:
-        yield waiting
+def lines_of(text: str) -> Iterator[str]:
+    """Yield the lines with their endings, as a file with that text would give them."""
+    return io.StringIO(text, newline="")
+
+
+def count_line_endings(text: str) -> int:
+    return sum(line.endswith(("\r", "\n")) for line in lines_of(text))
 
 
 def find_words(text: str, tokenizer: ElmoTokenizer, pretokenized: bool = False) -> list[Offsets]:
@@ -41,13 +38,13 @@ def find_words(text: str, tokenizer: ElmoTokenizer, pretokenized: bool = False) 
 
 
 def joined(words: Sequence[str]) -> tuple[str, list[Offsets]]:
-    """Words as a text with a space between each two, and where they are in it."""
+    """Join words with spaces, and say where each lies in that text."""
     starts = accumulate((len(word) + 1 for word in words), initial=0)
     return " ".join(words), [(start, end - 1) for start, end in pairwise(starts)]
 
 
 def split_sentences(
-    text: str, words: Sequence[Offsets], language: str | None = None, wrapped: bool = False
+    text: str, words: Sequence[Offsets], language: str | None = None, wrapped: bool | None = None
 ) -> list[list[Offsets]]:
     """Group words into sentences, by the rules of a language, which is English by default."""
     code = re.split("[-_]", (language or "en").lower())[0]  # de-AT is de
@@ -55,25 +52,30 @@ def split_sentences(
 
 
 def group_words(words: Sequence[Offsets], starts: Iterable[int]) -> list[list[Offsets]]:
-    """Into sentences that begin at these places, which ascend from 0."""
+    """Group words into sentences that begin at `starts`, which ascend from 0."""
     remaining = iter(starts)
-    following: float = 0
+    next_start: float = 0
     sentences: list[list[Offsets]] = []
-    for word in words:
-        if following <= word[0] or len(sentences[-1]) >= MAX_WORDS:
+    for start, end in words:
+        if next_start <= start or len(sentences[-1]) >= MAX_WORDS:
             sentences.append([])
-        while following <= word[0]:
-            following = next(remaining, math.inf)
-        sentences[-1].append(word)
+        while next_start <= start:
+            next_start = next(remaining, math.inf)
+        sentences[-1].append((start, end))
     return sentences
 
 
-def passage_starts(text: str, wrapped: bool) -> list[int]:
-    return [0, *(found.end() for found in (_BLANK_LINE if wrapped else LINE_BREAK).finditer(text))]
+def passage_starts(text: str, wrapped: bool | None) -> list[int]:
+    """List where the passages of a text begin. `wrapped` is as for `group_lines`."""
+    lengths = (sum(map(len, group)) for group in group_lines(lines_of(text), wrapped))
+    other_breaks = (_PARAGRAPH_MARK if wrapped else _RARE_BREAK).finditer(text)
+    ends = {*accumulate(lengths), *(found.end() for found in other_breaks)}
+    return sorted({0} | (ends - {len(text)}))
 
 
-def _sentence_starts(text: str, language: str, wrapped: bool) -> Iterator[int]:
+def _sentence_starts(text: str, language: str, wrapped: bool | None) -> Iterator[int]:
     for start, end in pairwise([*passage_starts(text, wrapped), len(text)]):
+        # Each character is replaced by one, so that the offsets hold.
         passage = re.sub(r"[^\S ]", " ", NOT_TEXT.sub("\ufffd", text[start:end]))
         found = {x["start_index"] for x in sentencex.get_sentence_boundaries(language, passage)}
         found.update(bracket.end() for bracket in _AFTER_A_BRACKET.finditer(passage))

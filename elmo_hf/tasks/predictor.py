@@ -1,57 +1,41 @@
-"""What the predictors of all tasks share: loading, and finding the sentences of raw text."""
+"""A predictor runs a trained model on raw text. This module holds what all of them share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import groupby
+from itertools import tee
 from pathlib import Path
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
-from elmo_hf.io.documents import FORMAT_NAMES, Document, read_documents, texts_in
-from elmo_hf.io.records import peek
-from elmo_hf.io.sources import Source
+from elmo_hf.io.documents import Document
+from elmo_hf.io.sources import Source, paths_of
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
-from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.published import resolve
-from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS, SentenceTooLongError, naming, require_short
 from elmo_hf.runtime.loading import BUNDLED_MODEL, load_config, load_model
-from elmo_hf.runtime.sentences import find_words, joined, split_sentences, wrapped_passages
 from elmo_hf.sharing.cards import language_of
-from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings.options import given, takes, warn_of_no_effect
+from elmo_hf_settings.reading import QUESTION_OPTIONS, SENTENCE_OPTIONS, TEXT_OPTIONS, ReadOptions
 from elmo_hf_settings.tasks import TASKS
 
-from .rendering import Shown
+from .result import Result
 from .runner import Runner
 
+PREDICTION_OPTIONS = TEXT_OPTIONS + SENTENCE_OPTIONS + QUESTION_OPTIONS
+
 Self = TypeVar("Self", bound="Predictor")
+Input = TypeVar("Input")  # a text that is split as the task needs it
+Output = TypeVar("Output", bound=Result)
 
 
-class Passage(NamedTuple):
-    """A text, and the words of each of its sentences as places in it."""
+class Predictor(ABC, Generic[Input, Output]):
+    """A predictor is a trained model of one task with its tokenizer.
 
-    text: str
-    sentences: list[list[Offsets]]
-    wrapped: bool = False
-
-    def words(self, sentence: Sequence[Offsets]) -> list[str]:
-        return [self.text[start:end] for start, end in sentence]
-
-
-class Form(NamedTuple):
-    """The words on a task's tab in the demo."""
-
-    title: str
-    text: str  # what its input is called
-    button: str
-    asks: bool = False  # whether it has a question beside the text
-
-
-class Predictor(ABC):
-    """A trained model of one task with its tokenizer, which takes raw text."""
+    A task says how to make its inputs, in `_read` and `_prepare`, and how to `_run` them.
+    """
 
     task: ClassVar[str]
     model_class: ClassVar[type[ElmoTaskModel]]
-    form: ClassVar[Form | None] = None
     bundled: ClassVar[str] = BUNDLED_MODEL  # what the name "bundled" stands for
 
     def __init__(self, model: ElmoTaskModel, tokenizer: ElmoTokenizer) -> None:
@@ -74,57 +58,64 @@ class Predictor(ABC):
     def runner(self) -> Runner:
         return Runner(self.model, self.tokenizer)
 
+    @takes(*PREDICTION_OPTIONS)
+    def predict(
+        self, source: Source, reading: ReadOptions | None = None, **options: object
+    ) -> Iterator[Output]:
+        """Yield a result for each text. The predictor of every task has this method.
+
+        A result's `to_dict()` is the row that the task's command writes for a record, without the
+        record's id or place. An option that the task does not take gives a warning.
+
+        Args:
+            source: The texts, as a list, a `Series`, or the rows of a `DataFrame`, a `Dataset` or
+                a list. A classifier of pairs takes pairs, and an answerer takes pairs of a question
+                and its passage, unless `question` is given. A `Path`, or a list of them, is read as
+                the command reads it.
+            reading: Options that are already gathered in a `ReadOptions`. The keywords amend them.
+
+        >>> [result] = load_tagger().predict(["Ada Lovelace lived in London."])
+        >>> [(entity["text"], entity["type"]) for entity in result.to_dict()["entities"]]
+        [('Ada Lovelace', 'PER'), ('London', 'LOC')]
+        """
+        if isinstance(source, str | bytes):
+            raise TypeError(
+                "expected several texts, not one string: put it in a list, or name a file by a Path"
+            )
+        reading = read_options(self.task, options, reading)
+        if paths_of(source) is None and isinstance(source, Iterable):
+            return self._run(self._prepare(source, reading))
+        return (result for _, result in self.predict_documents(source, reading))
+
+    def predict_documents(
+        self, source: Source, reading: ReadOptions
+    ) -> Iterator[tuple[Document, Output]]:
+        """Yield each line or record of a source with its result."""
+        ahead, behind = tee(self._read(source, reading))  # the model reads a few batches ahead
+        results = self._run(prepared for _, prepared in ahead)
+        return zip((document for document, _ in behind), results, strict=True)
+
     @abstractmethod
-    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
-        """The result for each record or line of a source, ready for any output format."""
+    def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Input]]:
+        """Yield each line or record with its input. An error names the file and the line."""
 
-    def passages_in(
-        self, texts: Iterable[object], text_column: str | None, reading: ReadOptions
-    ) -> Iterator[Passage]:
-        """Of what a method was given in Python."""
-        found = texts_in(texts, text_column)
-        return (self.passage(text, index, reading) for index, text in enumerate(found))
+    def _prepare(self, texts: Iterable[object], reading: ReadOptions) -> Iterator[Input]:
+        """Yield an input for each text that a method was given in Python."""
+        return (prepared for _, prepared in self._read(texts, reading))
 
-    def read_passages(
-        self, source: Source, reading: ReadOptions, formats: Sequence[str] = FORMAT_NAMES
-    ) -> Iterator[tuple[Document, Passage]]:
-        """Of files. A line of plain text keeps its ending, so that offsets add up."""
-        documents = read_documents(source, replace(reading, pretokenized=False), formats)
-        for document in _with_endings(documents, reading.wrapped):
-            with naming(document.place):
-                passage = self.passage(document.text, document.place.number, reading)
-            yield document, passage
-
-    def passage(self, text: object, index: int, reading: ReadOptions) -> Passage:
-        """A list of words is one sentence."""
-        if isinstance(text, list | tuple) and all(isinstance(word, str) for word in text):
-            text, words = joined(text)
-            sentences = [words]
-        elif not isinstance(text, str):
-            raise TypeError(f"row {index}, counted from 0, is {text!r:.40} and not text")
-        elif reading.lines:
-            require_short(text, self.tokenizer, index)
-            sentences = [find_words(text, self.tokenizer, reading.pretokenized)]
-        else:
-            words = find_words(text, self.tokenizer, reading.pretokenized)
-            sentences = split_sentences(text, words, self.model.config.language, reading.wrapped)
-        longest = max(map(len, sentences), default=0)
-        if longest > MAX_SENTENCE_WORDS:
-            raise SentenceTooLongError(index, longest)
-        return Passage(text, [words for words in sentences if words], reading.wrapped)
+    @abstractmethod
+    def _run(self, inputs: Iterable[Input]) -> Iterator[Output]:
+        """Yield a result for each input, in order and without waiting for the last."""
 
 
-def _with_endings(documents: Iterable[Document], wrapped: bool) -> Iterator[Document]:
-    """The lines of `wrapped` text are joined, up to each blank one."""
-    for _, of_one_file in groupby(documents, key=lambda document: document.place.source):
-        first, own = peek(of_one_file, 1)
-        if first[0].is_record:
-            yield from own
-            continue
-        if not wrapped:
-            yield from (Document((f"{x.text}{x.ending}",), x.place, ending="") for x in own)
-            continue
-        place = first[0].place
-        for group in wrapped_passages(f"{x.text}{x.ending}" for x in own):
-            yield Document(("".join(group),), place, ending="")
-            place = place._replace(number=place.number + len(group))
+def read_options(
+    task: str, keywords: Mapping[str, object], reading: ReadOptions | None = None
+) -> ReadOptions:
+    """Check a call's keywords against what a task takes, and amend `reading` with them."""
+    chosen = given(keywords, PREDICTION_OPTIONS)
+    if chosen.get("lines") and chosen.get("wrapped"):
+        raise ValueError("lines (--lines) and wrapped (--wrapped) exclude each other: give one")
+    for option in PREDICTION_OPTIONS:
+        if chosen.get(option.field) and option not in TASKS[task].input_options:
+            warn_of_no_effect(option.keyword, f"on a {TASKS[task].noun}")
+    return replace(reading or ReadOptions(), **chosen)

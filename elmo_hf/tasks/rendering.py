@@ -1,13 +1,14 @@
-"""A task's results as marked text, as a page, or as rows. Each format yields its text in parts."""
+"""This module renders the results of any task as marked text, a page or rows, piece by piece."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from html import escape
-from typing import NamedTuple
 
 from elmo_hf.io.documents import Document
 from elmo_hf.io.results import Row, as_rows
 from elmo_hf.io.text import printable
+
+from .result import FileRow, Mark, Result, View
 
 COLOURS = ["#ffd6d6", "#d3f2cf", "#fff0b8", "#d2e3ff", "#f3d6f7", "#c9f1f1"]  # as ANSI's 31 to 36
 _USUAL_COLOURS = {"PER": 4, "ORG": 3, "LOC": 1, "MISC": 2}
@@ -24,52 +25,35 @@ _HEAD = f"""<!DOCTYPE html>
 <body class="marked" style="max-width: 50rem; margin: 2rem auto">"""
 
 
-class Mark(NamedTuple):
-    start: int  # in characters
-    end: int
-    label: str
-
-
-class View(NamedTuple):
-    """A text with marks, which may lie inside each other."""
-
-    text: str
-    marks: Sequence[Mark] = ()
-
-
-class Shown(NamedTuple):
-    """One document's result."""
-
-    document: Document
-    rows: Sequence[Row]  # for JSON lines and tables
-    views: Sequence[View] = ()
-    table_rows: Sequence[Row] | None = None  # if a table has other columns than JSON has keys
-    columns: Sequence[Sequence[tuple[str, str]]] = ()  # for CoNLL: each word with its label
-
-
-def show(results: Iterable[Shown], kind: str, several_files: bool = False) -> Iterator[str]:
+def render(
+    results: Iterable[tuple[Document, Result]], kind: str, names_files: bool = False
+) -> Iterator[str]:
+    """Yield the text of an output format. With `names_files`, each result says where it is from."""
     if kind in ("jsonl", "tsv", "csv"):
-        yield from as_rows(_rows(results, kind), kind)
+        yield from as_rows(_rows(results, is_table=kind != "jsonl"), kind)
         return
     if kind == "html":
         yield _HEAD
-    for result in results:
-        is_named = several_files or result.document.is_record
-        name = ":".join(map(str, result.document.origin.values())) if is_named else ""
+    for document, result in results:
+        is_named = names_files or document.is_record
+        name = ":".join(map(str, document.origin.values())) if is_named else ""
         if kind == "conll":
             yield _as_conll(result, name)
         elif is_named:  # on lines of their own, which begin as grep's do
-            for text, marks in result.views or [View("")]:
+            for text, marks in result.views():
                 yield marked(View(f"{name}: "), kind) + marked(View(text.rstrip(), marks), kind)
                 yield "\n"
         else:
-            yield from (marked(view, kind) for view in result.views)
+            yield from (marked(view, kind) for view in result.views())
     if kind == "html":
         yield "</body>\n"
 
 
 def marked(view: View, kind: str) -> str:
-    """As "text", "colour", "html", which adds nothing to a copied text, or "labelled html"."""
+    """Render a view as "text", "colour", "html" or "labelled html".
+
+    In "html" the style sheet shows the labels, so that they are not copied with the text.
+    """
     parts: list[str] = []
     inside: list[Mark] = []
     done = 0
@@ -95,16 +79,27 @@ def marked(view: View, kind: str) -> str:
     return "".join(parts)
 
 
-def _rows(results: Iterable[Shown], kind: str) -> Iterator[Row]:
-    for result in results:
-        own = result.rows if kind == "jsonl" or result.table_rows is None else result.table_rows
-        origin = result.document.origin
-        yield from ({**row, **{x: origin[x] for x in origin if x not in row}} for row in own)
+def _rows(results: Iterable[tuple[Document, Result]], is_table: bool) -> Iterator[Row]:
+    offset = 0  # the characters of a plain text file before this document
+    for document, result in results:
+        if document.is_record:
+            rows = [FileRow(result.to_dict())]
+        else:
+            if document.place.number == 1:
+                offset = 0
+            rows = result.file_rows(offset)
+            offset += len(document.text)
+        for row, lines_before in rows:
+            origin = document.origin
+            if lines_before:
+                origin = {**origin, "line": document.place.number + lines_before}
+            yield {**(result.table_row(row) if is_table else row), **origin}
 
 
-def _as_conll(result: Shown, name: str) -> str:
-    lines = [f"# id = {printable(name)}\n"] if name and result.columns else []
-    for sentence in result.columns:
+def _as_conll(result: Result, name: str) -> str:
+    sentences = result.labelled_words()
+    lines = [f"# id = {printable(name)}\n"] if name and sentences else []
+    for sentence in sentences:
         lines += [f"{printable(word)}\t{printable(label)}\n" for word, label in sentence]
         lines.append("\n")
     return "".join(lines)
@@ -129,5 +124,5 @@ def _closing(mark: Mark, kind: str) -> str:
 
 
 def _without_controls(text: str) -> str:
-    """But for tabs and line endings."""
+    """Escape control characters, except tabs and line endings."""
     return "\r\n".join(printable(part, keep="\n\t") for part in text.split("\r\n"))

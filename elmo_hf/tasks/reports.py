@@ -1,4 +1,4 @@
-"""Scores as tables for a terminal."""
+"""These functions lay out scores as tables for a terminal."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from .spans import Scores
 
 
 def score_table(rows: Mapping[str, Scores]) -> list[str]:
-    """Precision, recall and F1 for each name, and the support if they have one."""
+    """Tabulate each name's precision, recall and F1, and its support if all have one."""
     has_support = all("support" in scores for scores in rows.values())
     lines: list[list[object]] = [["", "precision", "recall", "F1"]]
     for name, scores in rows.items():
@@ -20,12 +20,13 @@ def score_table(rows: Mapping[str, Scores]) -> list[str]:
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
+    """Align the first column on the left, and the others on the right."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    name_width, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
     lines = []
     for name, *row in cells:
         figures = (cell.rjust(max(9, width)) for cell, width in zip(row, widths, strict=True))
-        lines.append("  ".join([name.ljust(first), *figures]))
+        lines.append("  ".join([name.ljust(name_width), *figures]))
     return lines
 
 

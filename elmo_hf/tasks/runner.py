@@ -1,4 +1,4 @@
-"""Running a task's model over items, in training and in use alike."""
+"""A runner calls a task's model on batches of items, in training and in use alike."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """One row of a model's input."""
+    """An item is one row of a model's input."""
 
     texts: list[list[str]]  # the words of each text that the biLM reads by itself
     labels: np.ndarray | None = None
@@ -53,7 +53,7 @@ class Runner:
         self.model, self.tokenizer, self.cache = model, tokenizer, cache
 
     def arguments(self, batch: Batch) -> dict[str, Tensor]:
-        """The batch on the model's device, with the biLM's layers if they are cached."""
+        """Move a batch to the model's device, and add the biLM's layers if they are cached."""
         inputs = dict(batch.inputs)
         if self.cache is not None:
             inputs["bilm_layers"] = self.cache.batch(batch.sentences)
@@ -69,7 +69,7 @@ class Runner:
         collate: Collate,
         decode: Callable[[list[Item], ModelOutput], Iterable[Result]],
     ) -> Iterator[Result]:
-        """Lazily, and in order. `decode` gives a result for each item of a batch."""
+        """Yield a result for each item, in order. `decode` gives those of one batch."""
 
         @torch.inference_mode()
         def run_batch(batch: list[Item]) -> list[Result]:
@@ -79,7 +79,7 @@ class Runner:
 
     @staticmethod
     def within_memory(items: Sequence[Item]) -> list[list[Item]]:
-        """All together; or in groups of a like length, if one long item would pad many."""
+        """Keep the items together, unless one would pad many. Then group them by length."""
         sizes = [item.size for item in items]
         if len(items) * max(sizes) <= MAX_POSITIONS:
             return [list(items)]
@@ -87,22 +87,27 @@ class Runner:
 
 
 def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-    """Single texts or pairs, padded on the right. Each distinct word is spelled once."""
+    """Make a batch of single texts or pairs, padded on the right, spelling each word only once."""
     firsts = [item.texts[0] for item in items]
     seconds = [item.texts[1] if len(item.texts) > 1 else [] for item in items]
     distinct = list(dict.fromkeys(chain(*firsts, *seconds)))
-    spelled = tokenizer([distinct], is_split_into_words=True, return_tensors="pt")
-    texts = [[*first, *second] for first, second in zip(firsts, seconds, strict=True)]
-    row_of, rows = numbered(distinct), np.full((len(texts), max(map(len, texts))), len(distinct))
-    types = np.zeros_like(rows)
-    for index, (words, first) in enumerate(zip(texts, firsts, strict=True)):
-        rows[index, : len(words)] = [row_of[word] for word in words]
-        types[index, len(first) : len(words)] = 1
+    tables = tokenizer(  # each is (1, distinct words + 1, ...), and its last row is padding
+        [distinct],
+        is_split_into_words=True,
+        padding="max_length",
+        max_length=len(distinct) + 1,
+        padding_side="right",
+        return_tensors="np",
+    )
 
-    inputs = {}
-    for name, [table] in spelled.items():  # (distinct words, ...), to which padding adds a row
-        fill = tokenizer.pad_token_id if name == "input_ids" else 0
-        padding = torch.full((1, *table.shape[1:]), fill)
-        inputs[name] = torch.from_numpy(torch.cat([table.long(), padding]).numpy()[rows])
+    row_of, padding_row = numbered(distinct), len(distinct)
+    rows = np.full((len(items), max(item.size for item in items)), padding_row)
+    types = np.zeros_like(rows)
+    for index, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
+        length = len(first) + len(second)
+        rows[index, :length] = [row_of[word] for word in chain(first, second)]
+        types[index, len(first) : length] = 1
+
+    inputs = {name: torch.from_numpy(table[rows]).long() for name, [table] in tables.items()}
     inputs["token_type_ids"] = torch.from_numpy(types)
     return Batch(inputs, firsts + seconds if any(seconds) else firsts)

@@ -110,6 +110,17 @@ def test_no_entity_crosses_a_line_break(earlier):
     assert found == [x.text for x in expected.entities] == ["Ada Lovelace", "Alan Turing", "London"]
 
 
+@pytest.mark.parametrize("earlier", [[], ["sentencizer"]])
+def test_an_entity_crosses_the_break_of_a_wrapped_line_unless_that_is_turned_off(earlier):
+    nlp = spacy.blank("en")
+    for name in [*earlier, "elmo_ner"]:
+        nlp.add_pipe(name)
+    text = "When the harbour froze, the owner Maria\nLindqvist wrote to a bank in London."
+    assert [x.text for x in nlp(text).ents] == ["Maria\nLindqvist", "London"]
+    nlp.replace_pipe("elmo_ner", "elmo_ner", config={"wrapped": False})
+    assert not any("\n" in x.text for x in nlp(text).ents)
+
+
 def test_elmo_ner_has_labels_and_a_scorer_and_leaves_blocked_tokens():
     nlp = spacy.blank("en")
     nlp.add_pipe("elmo_ner")

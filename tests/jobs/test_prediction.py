@@ -117,7 +117,8 @@ def test_results_come_before_an_endless_collection_ends(folders, monkeypatch):
     predictors = elmo_hf.load_tagger(folders["tag"]), elmo_hf.load_classifier(folders["classify"])
     for predictor, text in itertools.product(predictors, ["It rained", ""]):
         records = ({"id": number, "text": text} for number in itertools.count())
-        assert next(predictor.predict(records, ReadOptions())).document.id == 0
+        document, _ = next(predictor.predict_documents(records, ReadOptions()))
+        assert document.id == 0
 
 
 @pytest.mark.parametrize("name", ["tag", "classify", "embed", "score"])

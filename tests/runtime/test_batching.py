@@ -27,3 +27,10 @@ def test_windows_keep_the_order_and_end_as_soon_as_they_are_full(kinds, count):
     assert [sentence for window in found for sentence in window] == sentences
     assert all(map(is_full, found[:-1]))
     assert not any(is_full(window[:-1]) for window in found)
+
+
+@given(st.lists(st.lists(st.text("ab", max_size=9), max_size=4), max_size=12))
+def test_each_group_gets_the_results_of_its_own_items(monkeypatch, groups):
+    monkeypatch.setattr(batching, "WINDOW_WORDS", 20)
+    found = batching.map_groups(lambda items: map(str.upper, items), groups, list, len)
+    assert list(found) == [(group, [item.upper() for item in group]) for group in groups]

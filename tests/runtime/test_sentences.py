@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from elmo_hf import ElmoTokenizer
 from elmo_hf.runtime.language import detect_language
-from elmo_hf.runtime.sentences import MAX_WORDS, split_sentences, wrapped_passages
+from elmo_hf.runtime.sentences import MAX_WORDS, split_sentences
+from elmo_hf.runtime.wrapping import group_lines
 
 TOKENIZER = ElmoTokenizer()
 TEXTS = st.text('aB. \n\r!"。é😀\x1b\u2028\ud800', max_size=80)
@@ -27,13 +28,8 @@ def sentences(text, **options):
             " ",
             "Yes... maybe 3.5 did.",
         ],
-        [
-            "A heading",
-            "\n",
-            "The line of this paragraph is long, and ends at Ada",
-            "\n",
-            "Lovelace.",
-        ],
+        ["A heading", "\n", "The line of this paragraph is long, and ends at Ada\nLovelace."],
+        ["This line is long enough, and ends a page at the", "\f", "name of Ada Lovelace."],
         ["a short line", "\r\n", "that goes on", "\n\n", "another"],
         ["他来了。", "", "她走了。"],
         ["Zoë 😀 left.", " ", "É went.", " ", "So did I."],
@@ -41,6 +37,11 @@ def sentences(text, **options):
 )
 def test_documents_are_split_into_sentences(expected):
     assert sentences("".join(expected)) == expected[::2]
+
+
+def test_in_text_that_is_not_wrapped_every_line_break_ends_one():
+    lines = ["A heading", "The line of this paragraph is long, and ends at Ada", "Lovelace."]
+    assert sentences("\n".join(lines), wrapped=False) == lines
 
 
 def test_in_wrapped_text_only_a_blank_line_ends_one():
@@ -76,12 +77,12 @@ def test_text_without_punctuation_is_cut():
     assert [len(x.split()) for x in sentences("a " * (MAX_WORDS + 1))] == [MAX_WORDS, 1]
 
 
-@given(TEXTS, st.booleans(), st.sampled_from(["en", "de", "zh"]))
+@given(TEXTS, st.sampled_from([None, False, True]), st.sampled_from(["en", "de", "zh"]))
 def test_splitting_loses_nothing(text, wrapped, language):
     words = TOKENIZER.word_offsets(text)
     assert [x for own in split_sentences(text, words, language, wrapped) for x in own] == words
     lines = text.splitlines(keepends=True)
-    assert [line for passage in wrapped_passages(lines) for line in passage] == lines
+    assert [line for group in group_lines(lines, wrapped) for line in group] == lines
 
 
 def test_a_language_is_told_only_from_enough_text():

@@ -5,8 +5,11 @@ import io
 import json
 import re
 from collections.abc import Callable
+from functools import cache
 from html import unescape
+from itertools import chain, repeat
 from typing import NamedTuple
+from unittest.mock import ANY
 
 import pandas as pd
 import pytest
@@ -19,65 +22,91 @@ from elmo_hf_settings.tasks import TASKS
 from support.task_data import RECORDS, trained, write_jsonl
 
 TEXT = "Ada loved Rome."
+STORY = f"{TEXT} She left it at last."
 
 
 class Use(NamedTuple):
-    command: list[str]
-    load: Callable
-    run: Callable  # from a predictor and a text, to what `expected` is compared with
+    verb: Callable  # from a predictor and a text, to the result of the task's own method
+    summary: Callable  # from a result, to what `expected` and `of_nothing` are compared with
     expected: object
+    of_nothing: object  # for an empty text
     shown: str  # part of the command's default output
     row: dict  # part of its JSON
     text: str = TEXT
+    options: dict = {}
     score: str = "f1"
+
+
+def span(text, start, **others):
+    return {"text": text, **others, "start": start, "end": start + len(text)}
 
 
 USES = {
     "tagging": Use(
-        ["tag"],
-        elmo_hf.load_tagger,
-        lambda model, text: [(x.text, x.type) for x in next(model.tag([text])).entities],
+        lambda model, text: next(model.tag([text])),
+        lambda result: [(x.text, x.type) for x in result.entities],
         [("Ada", "PER"), ("Rome", "LOC")],
+        [],
         "[Ada PER] loved [Rome LOC].",
-        {"labels": ["B-PER", "O", "B-LOC", "O"]},
+        {"words": ["Ada", "loved", "Rome", "."], "labels": ["B-PER", "O", "B-LOC", "O"]},
     ),
     "classification": Use(
-        ["classify"],
-        elmo_hf.load_classifier,
-        lambda model, text: next(model.classify([text])).label,
-        "good",
+        lambda model, text: next(model.classify([text])),
+        lambda result: (result.texts, round(sum(result.probabilities.values()), 4), result.label),
+        ((TEXT,), 1, "good"),
+        (("",), 1, ANY),  # it has to choose a class, and either is right
         "\ngood\t",
-        {"label": "good"},
+        {"label": "good", "text": TEXT},
         score="macro_f1",
     ),
     "answering": Use(
-        ["answer", "--question", "Where?"],
-        elmo_hf.load_answerer,
-        lambda model, text: next(model.answer([("Where?", text)])).text,
-        "Rome",
+        lambda model, text: next(model.answer([("Where?", text)])),
+        lambda result: (result.text, result.score > 0),
+        ("Rome", True),
+        ("", False),
         "Ada loved [Rome characters 10 to 14, score ",
-        {"answer": "Rome", "start": 10, "end": 14},
+        {"question": "Where?", "answer": "Rome", "start": 10, "end": 14},
+        options={"question": "Where?"},
     ),
     "roles": Use(
-        ["roles"],
-        elmo_hf.load_role_labeller,
-        lambda model, text: [x.predicate.text for x in next(model.label([text])).frames],
+        lambda model, text: next(model.label([text])),
+        lambda result: [x.predicate.text for x in result.frames],
         ["loved"],
+        [],
         "[Ada ARG0] [loved V] [Rome ARG1].",
-        {"text": TEXT},
+        {
+            "text": TEXT,
+            "frames": [
+                {
+                    "predicate": span("loved", 4, role="V"),
+                    "arguments": [span("Ada", 0, role="ARG0"), span("Rome", 10, role="ARG1")],
+                    "sentence": [0, 15],
+                }
+            ],
+        },
     ),
     "coreference": Use(
-        ["coreference"],
-        elmo_hf.load_resolver,
-        lambda model, text: [[x.text for x in y] for y in next(model.resolve([text])).clusters],
+        lambda model, text: next(model.resolve([text])),
+        lambda result: [[x.text for x in cluster] for cluster in result.clusters],
         [["Ada", "She"], ["Rome", "it"]],
+        [],
         "[Ada 1] loved [Rome 2]. [She 1] left [it 2] at last.",
-        {},
-        text=f"{TEXT} She left it at last.",
+        {"clusters": [[span("Ada", 0), span("She", 16)], [span("Rome", 10), span("it", 25)]]},
+        text=STORY,
     ),
 }
+ODD_TEXTS = ["", '=1+1 "Ada', " ", "Rome.\n\nAda 😀"]
 
 pytestmark = pytest.mark.parametrize("task", TASKS)
+
+
+def command_of(task):
+    return [TASKS[task].command, *(f"--{name}={x}" for name, x in USES[task].options.items())]
+
+
+@cache
+def load(task, folder):
+    return getattr(elmo_hf, TASKS[task].loader)(folder)
 
 
 @pytest.fixture
@@ -86,9 +115,14 @@ def folder(task, tmp_path_factory):
 
 
 @pytest.fixture
+def predictor(task, folder):
+    return load(task, folder)
+
+
+@pytest.fixture
 def predict(task, folder, cli):
     return lambda *arguments, **options: cli(
-        *USES[task].command, *arguments, "--model", folder, **options
+        *command_of(task), *arguments, "--model", folder, **options
     )
 
 
@@ -113,14 +147,13 @@ def test_the_code_on_its_card_runs(task, folder, capsys):
     assert capsys.readouterr().out
 
 
-def test_evaluate_gives_the_same_scores_for_any_form_of_data(task, folder, cli):
+def test_evaluate_gives_the_same_scores_for_any_form_of_data(task, folder, predictor, cli):
     data, key = folder.with_name("data.jsonl"), USES[task].score
     scores = json.loads(cli("evaluate", data, "--model", folder, "--json").out)
     assert scores["task"] == task
     assert scores[key] == json.loads((folder / "finetuning.json").read_text())[key]
     assert scores["interval"][0] <= scores[scores["measure"]] <= scores["interval"][1] + 1e-9
     assert f"{100 * scores[key]:.2f}" in cli("evaluate", data, "--model", folder).out
-    predictor = USES[task].load(folder)
     for rows in RECORDS[task], pd.DataFrame(RECORDS[task]):
         assert elmo_hf.evaluate(rows, predictor) == scores
 
@@ -149,11 +182,54 @@ def test_training_goes_on_from_its_head(task, folder, tmp_path):
     assert elmo_hf.finetune(rows, rows, tmp_path, **options)[USES[task].score] > 0.95
 
 
-def test_the_predictor_takes_raw_text_and_an_empty_one(task, folder):
+def test_the_predictor_takes_raw_text_and_an_empty_one(task, predictor):
     use = USES[task]
-    predictor = use.load(folder)
-    assert use.run(predictor, use.text) == use.expected
-    assert use.run(predictor, "") in ([], "", "good", "bad")
+    assert use.summary(use.verb(predictor, use.text)) == use.expected
+    assert use.summary(use.verb(predictor, "")) == use.of_nothing
+
+
+def test_predict_gives_what_the_tasks_own_method_does(task, predictor):
+    use = USES[task]
+    for texts in [use.text], iter([use.text]), pd.DataFrame({"year": [1843], "text": [use.text]}):
+        [result] = predictor.predict(texts, **use.options)
+        assert result == use.verb(predictor, use.text)
+        assert result.to_dict().items() >= use.row.items()
+    assert list(predictor.predict([], **use.options)) == []
+
+
+def test_to_dict_is_the_row_that_the_command_writes(task, predictor, predict, tmp_path):
+    texts, options = [USES[task].text, *ODD_TEXTS], USES[task].options
+    source = write_jsonl(tmp_path / "records.jsonl", [{"text": text} for text in texts])
+    written = [*map(json.loads, predict(source, "--json").out.splitlines())]
+    for given in texts, source:
+        results = enumerate(predictor.predict(given, **options), start=1)
+        assert [{**x.to_dict(), "file": str(source), "line": n} for n, x in results] == written
+
+
+@pytest.mark.parametrize("repeated", [STORY, ""])
+def test_predict_gives_results_before_the_texts_end(task, predictor, repeated, monkeypatch):
+    monkeypatch.setattr("elmo_hf.runtime.batching.WINDOW_WORDS", 50)
+    use = USES[task]
+    first = next(predictor.predict(chain([use.text], repeat(repeated)), **use.options))
+    assert use.summary(first) == use.expected
+
+
+def test_predict_refuses_one_string_and_an_unknown_option(task, predictor):
+    with pytest.raises(TypeError, match="not one string: put it in a list"):
+        predictor.predict(TEXT, **USES[task].options)
+    with pytest.raises(TypeError, match="there is no option 'warpped'"):
+        predictor.predict([TEXT], warpped=True)
+
+
+def test_an_option_that_the_task_does_not_take_is_warned_of(task, folder, predictor, text):
+    foreign = {"wrapped": True} if task in ("classification", "answering") else {"question": "Who?"}
+    options, output = USES[task].options | foreign, text.with_name("out.jsonl")
+    message = f"{next(iter(foreign))} .* has no effect on a {TASKS[task].noun}"
+    with pytest.warns(UserWarning, match=message):
+        predictor.predict([TEXT], **options)
+    with pytest.warns(UserWarning, match=message):
+        elmo_hf.predict_file(text, output, folder, task=task, **options)
+    assert json.loads(output.read_text()).items() >= USES[task].row.items()
 
 
 def test_the_command_takes_raw_text(task, predict, text):
@@ -181,7 +257,7 @@ def test_each_output_format_has_the_result(task, predict, text, tmp_path):
 
 
 def test_each_record_gets_one_row_with_its_id(task, predict, tmp_path):
-    texts = [USES[task].text, "", '=1+1 "Ada', " ", "Rome.\n\nAda 😀"]
+    texts = [USES[task].text, *ODD_TEXTS]
     records = [{"id": f"doc{n}", "text": text} for n, text in enumerate(texts)]
     source = write_jsonl(tmp_path / "records.jsonl", records)
     for suffix, read in (".csv", pd.read_csv), (".jsonl", lambda x: pd.read_json(x, lines=True)):
@@ -204,8 +280,8 @@ def test_an_output_never_replaces_the_input_or_the_model(task, predict, text, fo
 
 
 def test_the_model_of_another_task_or_of_none_is_refused(task, folder, model_folder, text, cli):
-    for other in USES.keys() - {task}:
-        error = cli(*USES[other].command, text, "--model", folder, status=1).err
+    for other in TASKS.keys() - {task}:
+        error = cli(*command_of(other), text, "--model", folder, status=1).err
         assert f"its task is {task}, and `elmo-hf finetune --task {other}` trains one" in error
     with pytest.raises(ValueError, match=f"is not a {TASKS[task].noun}"):
-        USES[task].load(model_folder)
+        load(task, model_folder)

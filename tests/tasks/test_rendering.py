@@ -1,4 +1,5 @@
-from elmo_hf.tasks.rendering import Mark, View, marked
+from elmo_hf.tasks.rendering import marked
+from elmo_hf.tasks.result import Mark, View
 
 
 def test_marks_may_lie_inside_and_beside_each_other():

@@ -1,89 +1,100 @@
-"""Answers to questions, as spans of their passages."""
+"""An answerer finds the span of a passage that answers a question."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import tee
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from elmo_hf.io.columns import IDS
-from elmo_hf.io.documents import FORMAT_NAMES, Document, Text, read_documents
+from elmo_hf.io.documents import FORMAT_NAMES, Document, read_documents
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForQuestionAnswering
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming, words_of
 from elmo_hf.runtime.sentences import find_words
-from elmo_hf.tasks.predictor import Form, Predictor
-from elmo_hf.tasks.rendering import Mark, Shown, View
+from elmo_hf.tasks.predictor import Predictor
+from elmo_hf.tasks.result import Mark, Result, View
 from elmo_hf_settings import PRECISION
-from elmo_hf_settings.reading import ReadOptions, listed
+from elmo_hf_settings.options import options_of, takes
+from elmo_hf_settings.reading import ReadOptions
 
 from .data import QUESTIONS, WANTED, Question, question_keys, question_of, record_groups
-from .windows import Asked, find_answers, require_words
+from .windows import Asked, answer_all
 
+MAX_QUESTION_WORDS = 1000
 CONTEXT_CHARACTERS = 200  # on each side of an answer that is shown in its passage
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A span of the passage.
+class Answer(Result):
+    """An answer is a span of its passage.
 
     Attributes:
         text: It is empty if the model finds that the passage has no answer.
         start: Where it starts in the passage, in characters. So is `end`.
-        score: The model's probability of that start, times that of that end.
+        score: The model's probability of that start, times that of that end. It is 0 if the
+            question or the passage is empty.
+        question: What was asked, and `passage` is what it was asked of.
     """
 
     text: str
     start: int
     end: int
     score: float
+    question: str = field(default="", repr=False, compare=False)
+    passage: str = field(default="", repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, object]:
+        """Return the `question`, and the `answer` with its `start`, `end` and `score`."""
+        return {
+            "question": self.question,
+            "answer": self.text,
+            "start": self.start,
+            "end": self.end,
+            "score": self.score,
+        }
+
+    def views(self) -> list[View]:
+        question = View(f"{self.question}\n")
+        if not self.text:
+            return [question, View(f"No answer, score {self.score:.2f}\n")]
+        first = max(0, self.start - CONTEXT_CHARACTERS)
+        excerpt = self.passage[first : self.end + CONTEXT_CHARACTERS].rstrip()
+        label = f"characters {self.start} to {self.end}, score {self.score:.2f}"
+        return [question, View(f"{excerpt}\n", [Mark(self.start - first, self.end - first, label)])]
 
 
-class Answerer(Predictor):
-    """A question-answering model with its tokenizer. `load_answerer` makes one."""
+class Answerer(Predictor[Asked, Answer]):
+    """This is a question-answering model with its tokenizer. `load_answerer` makes one."""
 
     task, model_class = "answering", ElmoForQuestionAnswering
-    form = Form("Answers", "Passage", "Answer", asks=True)
 
-    def answer(
-        self,
-        questions: Iterable[object],
-        *,
-        pretokenized: bool = False,
-        text_column: list[str] | None = None,
-    ) -> Iterator[Answer]:
+    @takes(*options_of(ReadOptions, "pretokenized", "text_column"))
+    def answer(self, questions: Iterable[object], **options: object) -> Iterator[Answer]:
         """Yield an `Answer` for each of `questions`.
 
         Args:
             questions: Pairs of a question and its passage, which may have any length; or the rows
-                of a `DataFrame`, a `Dataset` or a list, with a `question` and a `context`.
-            pretokenized: Split words at white space alone.
-            text_column: The columns of the question and of the passage, if they have other names.
+                of a `DataFrame`, a `Dataset` or a list, with a `question` and a `context`. For
+                other names, `text_column` lists the question's column and then the passage's.
         """
         if isinstance(questions, str):
             raise TypeError("expected a list of pairs, each of a question and its passage")
-        reading = ReadOptions(pretokenized=pretokenized, text_columns=listed(text_column))
-        return self._answer(_read_pairs(questions, reading), reading)
+        return self.predict(questions, None, **options)
 
-    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
+    def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Asked]]:
         if reading.question is None:
             documents = _read_pairs(source, reading)
-        else:  # a file of plain text is then one passage
-            formats = [name for name in FORMAT_NAMES if name != "text"]
-            passages = read_documents(source, replace(reading, pretokenized=False), formats)
-            documents = (replace(x, texts=(reading.question, _raw(x.text))) for x in passages)
-        ahead, behind = tee(documents)
-        return map(_shown, behind, self._answer(ahead, reading))
-
-    def _answer(self, documents: Iterable[Document], reading: ReadOptions) -> Iterator[Answer]:
-        def asked(document: Document) -> Asked:
+        else:
+            documents = _read_passages(source, reading, reading.question)
+        for document in documents:
             question = Question(*map(str, document.texts))
             with naming(document.place):
-                return split(question, self.tokenizer, reading.pretokenized)
+                asked = split(question, self.tokenizer, reading.pretokenized)
+            yield document, asked
 
-        ahead, behind = tee(map(asked, documents))
-        for own, (start, end, score) in zip(behind, find_answers(self.runner, ahead), strict=True):
-            yield Answer(own.passage[start:end], start, end, score)
+    def _run(self, inputs: Iterable[Asked]) -> Iterator[Answer]:
+        for asked, (start, end, score) in answer_all(self.runner, inputs):
+            yield Answer(asked.passage[start:end], start, end, score, asked.question, asked.passage)
 
 
 def load_answerer(
@@ -106,9 +117,21 @@ def load_answerer(
 
 
 def split(question: Question, tokenizer: ElmoTokenizer, pretokenized: bool = False) -> Asked:
+    """Find the words of a question, which may have none, and of its passage."""
     text = question.question.split() if pretokenized else question.question
-    words = require_words(words_of(text, tokenizer, 0))
-    return Asked(words, question.passage, find_words(question.passage, tokenizer, pretokenized))
+    words = words_of(text, tokenizer, 0)
+    if len(words) > MAX_QUESTION_WORDS:
+        raise ValueError(f"a question has at most {MAX_QUESTION_WORDS:,} words, not {len(words):,}")
+    offsets = find_words(question.passage, tokenizer, pretokenized)
+    return Asked(question.question, words, question.passage, offsets)
+
+
+def _read_passages(source: Source, reading: ReadOptions, question: str) -> Iterator[Document]:
+    """Pair one question with each record, or with the whole of each file of plain text."""
+    formats = [name for name in FORMAT_NAMES if name != "text"]
+    for document in read_documents(source, replace(reading, pretokenized=False), formats):
+        passage = document.text if isinstance(document.text, str) else " ".join(document.text)
+        yield replace(document, texts=(question, passage))
 
 
 def _read_pairs(source: Source, reading: ReadOptions) -> Iterator[Document]:
@@ -126,26 +149,8 @@ def _read_pairs(source: Source, reading: ReadOptions) -> Iterator[Document]:
             )
 
 
-def _raw(passage: Text) -> str:
-    return passage if isinstance(passage, str) else " ".join(passage)
-
-
 def _from_pair(row: object) -> dict[str, object] | None:
     match row:
         case [question, passage]:
             return {"question": question, "context": passage}
     return None
-
-
-def _shown(document: Document, answer: Answer) -> Shown:
-    question, passage = map(str, document.texts)
-    if answer.text:
-        first = max(0, answer.start - CONTEXT_CHARACTERS)
-        excerpt = passage[first : answer.end + CONTEXT_CHARACTERS].rstrip()
-        label = f"characters {answer.start} to {answer.end}, score {answer.score:.2f}"
-        found = View(f"{excerpt}\n", [Mark(answer.start - first, answer.end - first, label)])
-    else:
-        found = View(f"No answer, score {answer.score:.2f}\n")
-    row = {"question": question, "answer": answer.text, **asdict(answer)}
-    del row["text"]
-    return Shown(document, [row], [View(f"{question}\n"), found])

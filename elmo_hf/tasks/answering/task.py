@@ -91,6 +91,8 @@ def _asked(examples: Sequence[Answered], tokenizer: ElmoTokenizer) -> Iterator[A
     for example in examples:
         with naming(example.place):
             asked = split(example.input, tokenizer)
+        if not asked.question_words:
+            raise example.place.error("the question is empty")
         yield asked
 
 

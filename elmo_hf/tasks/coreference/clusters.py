@@ -1,4 +1,4 @@
-"""A document into the model, and its ranking of antecedents into clusters."""
+"""This module gives a document to the model, and turns its best antecedents into clusters."""
 
 from collections.abc import Sequence
 
@@ -14,13 +14,21 @@ from .data import Clusters, Sentences
 PIECE_WORDS = 100  # a longer sentence is read in pieces, since all are padded to the longest
 
 
+def require_short_document(words: int) -> None:
+    if words > MAX_SENTENCE_WORDS:
+        raise ValueError(
+            f"{words:,} words, over the limit of {MAX_SENTENCE_WORDS:,} for a document"
+        )
+
+
 def document_item(sentences: Sentences, clusters: Clusters | None = None) -> Item:
     length = sum(map(len, sentences))
-    if length > MAX_SENTENCE_WORDS:
-        raise ValueError(
-            f"{length:,} words, over the limit of {MAX_SENTENCE_WORDS:,} for a document"
-        )
-    pieces = [x[at : at + PIECE_WORDS] for x in sentences for at in range(0, len(x), PIECE_WORDS)]
+    require_short_document(length)
+    pieces = [
+        words[start : start + PIECE_WORDS]
+        for words in sentences
+        for start in range(0, len(words), PIECE_WORDS)
+    ]
     if clusters is None:
         return Item(pieces)
     mentions = [(*span, number) for number, cluster in enumerate(clusters) for span in cluster]
@@ -36,19 +44,24 @@ def collate_document(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
 
 
 def find_clusters(runner: Runner, item: Item) -> Clusters:
-    """Each mention joins the cluster of its best antecedent. One that has none, and that nothing
-    joins, is kept only by a model that was trained with such singletons."""
+    """Put each mention in the cluster of its best antecedent.
+
+    A mention that stays alone is kept only by a model that was trained with such singletons.
+    """
     if not item.size:
         return []
     output = runner.run(collate_document([item], runner.tokenizer))
-    distances = output["antecedent_logits"].argmax(1).tolist()
+    distances = output["antecedent_logits"].argmax(1).tolist()  # in mentions; 0 means none
     is_mention = (output["mention_logits"] > 0).tolist()
-    firsts: list[int] = []  # of each mention's cluster
+    first_of: list[int] = []  # the first mention of each mention's cluster
     clusters: dict[int, list[tuple[int, int]]] = {}
     for index, (start, end) in enumerate(output["spans"].tolist()):
-        firsts.append(firsts[index - distances[index]] if distances[index] else index)
-        clusters.setdefault(firsts[-1], []).append((start, end))
+        first = first_of[index - distances[index]] if distances[index] else index
+        first_of.append(first)
+        clusters.setdefault(first, []).append((start, end))
     keeps_singletons = runner.model.config.singletons
     return [
-        x for first, x in clusters.items() if len(x) > 1 or (keeps_singletons and is_mention[first])
+        mentions
+        for first, mentions in clusters.items()
+        if len(mentions) > 1 or (keeps_singletons and is_mention[first])
     ]

@@ -1,21 +1,20 @@
-"""The clusters of mentions in raw text."""
+"""A resolver finds the clusters of mentions in raw text."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from elmo_hf.io.documents import FORMAT_NAMES
+from elmo_hf.io.documents import FORMAT_NAMES, Document
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForCoreference
 from elmo_hf.runtime.batching import naming
-from elmo_hf.tasks.predictor import Form, Passage, Predictor
-from elmo_hf.tasks.rendering import Mark, Shown, View
+from elmo_hf.tasks.passages import PASSAGE_OPTIONS, Passage, PassagePredictor
+from elmo_hf.tasks.result import Mark, Result, View
 from elmo_hf_settings import PRECISION
+from elmo_hf_settings.options import takes
 from elmo_hf_settings.reading import ReadOptions
 
-from .clusters import document_item, find_clusters
-
-FORMATS = [name for name in FORMAT_NAMES if name not in ("text", "conllu")]  # a file is a document
+from .clusters import document_item, find_clusters, require_short_document
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class ResolvedText:
-    """A document, with the mentions in it that refer to the same thing.
+class ResolvedText(Result):
+    """A resolver's result groups the mentions of a document that refer to the same thing.
 
     Attributes:
         text: The document.
@@ -37,42 +36,44 @@ class ResolvedText:
     text: str
     clusters: list[list[Mention]]
 
+    def to_dict(self) -> dict[str, object]:
+        """Return the `text` and the `clusters`."""
+        return asdict(self)
 
-class Resolver(Predictor):
-    """A model of coreference with its tokenizer. `load_resolver` makes one."""
+    def views(self) -> list[View]:
+        numbered = enumerate(self.clusters, start=1)
+        marks = [Mark(x.start, x.end, str(number)) for number, cluster in numbered for x in cluster]
+        return [View(self.text, marks)]
+
+
+class Resolver(PassagePredictor[ResolvedText]):
+    """This is a model of coreference with its tokenizer. `load_resolver` makes one."""
 
     task, model_class = "coreference", ElmoForCoreference
-    form = Form("Clusters", "Document", "Resolve")
+    input_formats = [x for x in FORMAT_NAMES if x not in ("text", "conllu")]  # a file is a document
 
-    def resolve(
-        self,
-        texts: Iterable[object],
-        *,
-        wrapped: bool = False,
-        pretokenized: bool = False,
-        text_column: str | None = None,
-    ) -> Iterator[ResolvedText]:
-        """Yield a `ResolvedText` for each document. The arguments are as for `Tagger.tag`."""
-        reading = ReadOptions(wrapped=wrapped, pretokenized=pretokenized)
-        return map(self._resolve, self.passages_in(texts, text_column, reading))
+    @takes(*PASSAGE_OPTIONS)
+    def resolve(self, texts: Iterable[object], **options: object) -> Iterator[ResolvedText]:
+        """Yield a `ResolvedText` for each of `texts`, which are as for `Tagger.tag`."""
+        return self.predict(texts, None, **options)
 
-    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
-        for document, passage in self.read_passages(source, reading, FORMATS):
+    def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Passage]]:
+        for document, passage in super()._read(source, reading):
             with naming(document.place):
-                result = self._resolve(passage)
-            numbered = enumerate(result.clusters, start=1)
-            marks = [Mark(x.start, x.end, str(n)) for n, cluster in numbered for x in cluster]
-            yield Shown(document, [asdict(result)], [View(result.text, marks)])
+                require_short_document(sum(map(len, passage.sentences)))
+            yield document, passage
+
+    def _run(self, inputs: Iterable[Passage]) -> Iterator[ResolvedText]:
+        return map(self._resolve, inputs)
 
     def _resolve(self, passage: Passage) -> ResolvedText:
-        item = document_item([passage.words(sentence) for sentence in passage.sentences])
-        at = [word for sentence in passage.sentences for word in sentence]
+        offsets = [word for sentence in passage.sentences for word in sentence]
 
         def mention(first: int, last: int) -> Mention:
-            start, end = at[first][0], at[last][1]
+            start, end = offsets[first][0], offsets[last][1]
             return Mention(passage.text[start:end], start, end)
 
-        clusters = find_clusters(self.runner, item)
+        clusters = find_clusters(self.runner, document_item(passage.words_by_sentence()))
         return ResolvedText(passage.text, [[mention(*span) for span in x] for x in clusters])
 
 

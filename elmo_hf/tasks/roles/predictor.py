@@ -1,18 +1,16 @@
-"""The frames of raw text: each predicate with its arguments."""
+"""A role labeller finds the frames of raw text: each predicate with its arguments."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
-from itertools import islice, tee
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
 from elmo_hf.model.tokenization_elmo import Offsets
-from elmo_hf.tasks.predictor import Form, Passage, Predictor
-from elmo_hf.tasks.rendering import Mark, Shown, View
+from elmo_hf.tasks.passages import PASSAGE_OPTIONS, Passage, PassagePredictor, map_sentences
+from elmo_hf.tasks.result import Mark, Result, View
 from elmo_hf_settings import PRECISION
-from elmo_hf_settings.reading import ReadOptions
+from elmo_hf_settings.options import takes
 
 from .data import PREDICATE, Roles
 from .passes import find_frames
@@ -28,7 +26,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Frame:
-    """One predicate, and who does what to whom in it.
+    """A frame is one predicate, and says who does what to whom in it.
 
     Attributes:
         predicate: It has its `text`, the `role` "V", and its `start` and `end` in the whole text.
@@ -42,47 +40,55 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class FramedText:
-    """A `text`, and the `frames` of all its sentences."""
+class FramedText(Result):
+    """A role labeller's result has the `text`, and the `frames` of all its sentences."""
 
     text: str
     frames: list[Frame]
+    sentences: list[Offsets] = field(default_factory=list, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, object]:
+        """Return the `text`, without a line ending at its end, and the `frames`."""
+        frames = [{**asdict(x), "sentence": list(x.sentence)} for x in self.frames]
+        return {"text": self.text.rstrip("\r\n"), "frames": frames}
+
+    def views(self) -> list[View]:
+        # Frames overlap, so each is shown in a copy of its sentence.
+        frames = defaultdict(list)
+        for frame in self.frames:
+            frames[frame.sentence].append(frame)
+        views = []
+        for start, end in self.sentences:
+            if not frames[start, end]:
+                views.append(View(f"{self.text[start:end]} (no predicate)\n"))
+            for frame in frames[start, end]:
+                parts = [frame.predicate, *frame.arguments]
+                marks = [Mark(x.start - start, x.end - start, x.role) for x in parts]
+                views.append(View(f"{self.text[start:end]}\n", marks))
+        return views or [View(self.text)]
 
 
-class RoleLabeller(Predictor):
-    """A model of semantic roles with its tokenizer. `load_role_labeller` makes one."""
+class RoleLabeller(PassagePredictor[FramedText]):
+    """This is a model of semantic roles with its tokenizer. `load_role_labeller` makes one."""
 
     task, model_class = "roles", ElmoForTokenClassification
-    form = Form("Frames", "Sentences", "Find frames")
 
-    def label(
-        self,
-        texts: Iterable[object],
-        *,
-        wrapped: bool = False,
-        pretokenized: bool = False,
-        text_column: str | None = None,
-    ) -> Iterator[FramedText]:
-        """Yield a `FramedText` for each of `texts`. The arguments are as for `Tagger.tag`."""
-        reading = ReadOptions(wrapped=wrapped, pretokenized=pretokenized)
-        return self._label(self.passages_in(texts, text_column, reading))
+    @takes(*PASSAGE_OPTIONS)
+    def label(self, texts: Iterable[object], **options: object) -> Iterator[FramedText]:
+        """Yield a `FramedText` for each of `texts`, which are as for `Tagger.tag`."""
+        return self.predict(texts, None, **options)
 
-    def predict(self, source: Source, reading: ReadOptions) -> Iterator[Shown]:
-        ahead, behind = tee(self.read_passages(source, reading))
-        results = self._label(passage for _, passage in ahead)
-        for (document, passage), result in zip(behind, results, strict=True):
-            row = {"text": result.text.rstrip("\r\n"), "frames": [*map(asdict, result.frames)]}
-            yield Shown(document, [row], list(_views(passage, result)) or [View(result.text)])
+    def _run(self, inputs: Iterable[Passage]) -> Iterator[FramedText]:
+        def find(sentences: Iterable[list[str]]) -> Iterator[list[Roles]]:
+            return find_frames(self.runner, ((words, ()) for words in sentences))
 
-    def _label(self, passages: Iterable[Passage]) -> Iterator[FramedText]:
-        ahead, behind = tee(passages)
-        sentences = ((x.words(at), ()) for x in ahead for at in x.sentences or [[]])
-        results = find_frames(self.runner, sentences)
-        for passage in behind:
-            found = list(islice(results, max(1, len(passage.sentences))))
-            pairs = zip(passage.sentences, found, strict=False)
-            frames = [_frame(passage.text, at, roles) for at, own in pairs for roles in own]
-            yield FramedText(passage.text, frames)
+        for passage, found in map_sentences(find, inputs):
+            frames = [
+                _frame(passage.text, offsets, roles)
+                for offsets, of_sentence in zip(passage.sentences, found, strict=True)
+                for roles in of_sentence
+            ]
+            yield FramedText(passage.text, frames, [_extent(x) for x in passage.sentences])
 
 
 def load_role_labeller(
@@ -102,23 +108,14 @@ def load_role_labeller(
     return RoleLabeller.load(model, device, precision)
 
 
-def _frame(text: str, at: list[Offsets], roles: Roles) -> Frame:
-    places = ((at[span.start][0], at[span.end - 1][1], span.type) for span in roles.spans)
-    parts = [Argument(text[start:end], role, start, end) for start, end, role in places]
+def _frame(text: str, offsets: list[Offsets], roles: Roles) -> Frame:
+    parts = []
+    for span in roles.spans:
+        start, end = _extent(offsets[span.start : span.end])
+        parts.append(Argument(text[start:end], span.type, start, end))
     [predicate] = (part for part in parts if part.role == PREDICATE)
-    return Frame(predicate, [x for x in parts if x is not predicate], (at[0][0], at[-1][1]))
+    return Frame(predicate, [x for x in parts if x is not predicate], _extent(offsets))
 
 
-def _views(passage: Passage, result: FramedText) -> Iterator[View]:
-    """A copy of its sentence for each frame. A sentence without any says so."""
-    frames = defaultdict(list)
-    for frame in result.frames:
-        frames[frame.sentence].append(frame)
-    for words in passage.sentences:
-        first, last = words[0][0], words[-1][1]
-        if not frames[first, last]:
-            yield View(f"{result.text[first:last]} (no predicate)\n")
-        for frame in frames[first, last]:
-            parts = [frame.predicate, *frame.arguments]
-            marks = [Mark(x.start - first, x.end - first, x.role) for x in parts]
-            yield View(f"{result.text[first:last]}\n", marks)
+def _extent(words: list[Offsets]) -> Offsets:
+    return words[0][0], words[-1][1]

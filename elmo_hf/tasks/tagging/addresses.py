@@ -1,4 +1,4 @@
-"""E-mail and web addresses, whose parts a tagger would take for names."""
+"""This module finds e-mail and web addresses, whose parts a tagger would take for names."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,16 +18,24 @@ _NAME_TYPES = ("PER", "ORG", "LOC", "GPE", "MISC")
 
 
 def outside_addresses(spans: list[Span], text: str, words: Sequence[Offsets]) -> Iterator[Span]:
-    """The spans, less their words in an address. A whole address stays, as a type such as EMAIL."""
-    found = _ADDRESS.finditer(text, words[0][0], words[-1][1]) if spans else ()
-    addresses = [
-        {i for i, (start, end) in enumerate(words) if start < x.end() and end > x.start()}
-        for x in found
-    ]
-    for start, end, type_ in spans:
-        own, is_name = set(range(start, end)), type_.upper().startswith(_NAME_TYPES)
-        hidden = set[int]().union(*(x for x in addresses if is_name or not x <= own))
-        for is_hidden, run in groupby(range(start, end), hidden.__contains__):
-            if not is_hidden:
-                first, *rest = run
-                yield Span(first, first + len(rest) + 1, type_)
+    """Cut the words of addresses out of the spans of a sentence.
+
+    A span that is no name, such as one of a type EMAIL, keeps an address that it covers whole.
+    """
+    if not spans:
+        return
+    found = _ADDRESS.finditer(text, words[0][0], words[-1][1])
+    addresses = [_words_touching(address.span(), words) for address in found]
+    for span in spans:
+        indices = range(span.start, span.end)
+        is_name = span.type.upper().startswith(_NAME_TYPES)
+        cut = [address for address in addresses if is_name or not address.issubset(indices)]
+        cut_words = {index for address in cut for index in address}
+        for is_cut, group in groupby(indices, key=cut_words.__contains__):
+            if not is_cut:
+                kept = list(group)
+                yield Span(kept[0], kept[-1] + 1, span.type)
+
+
+def _words_touching(place: Offsets, words: Sequence[Offsets]) -> set[int]:
+    return {i for i, (start, end) in enumerate(words) if start < place[1] and end > place[0]}

@@ -1,4 +1,4 @@
-"""How probable a tagger finds an entity: its exact words and its type."""
+"""This module computes a tagger's probability of an entity, with its exact words and its type."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from elmo_hf.model.crf import sweep
-from elmo_hf.model.label_schemes import parse_label
+from elmo_hf.model.label_schemes import Tag, parse_label
 from elmo_hf.model.padding import reverse
 from elmo_hf.tasks.spans import Span
 
 
 class Lattice(NamedTuple):
-    """One sentence's log scores. The last label stands for the edges of the sentence."""
+    """A lattice holds one sentence's log scores. The last label stands for the sentence's edges."""
 
     emissions: np.ndarray  # (words, labels)
     forward: np.ndarray  # of all paths up to a word and its label, less a constant for each word
@@ -26,19 +26,22 @@ class Lattice(NamedTuple):
 
 
 def lattices(emissions: Tensor, lengths: Tensor, transitions: Tensor) -> list[Lattice]:
-    """From a batch's (batch, words, labels). Without a CRF, all transitions are zero."""
+    """Make each sentence's lattice from emissions of (batch, words, labels)."""
     emissions = emissions.float()
     if emissions.shape[1] == 0:  # a sweep needs a word
         emissions = F.pad(emissions, (0, 0, 0, 1))
     forward, steps = sweep(emissions, transitions, torch.logsumexp)
     backward, _ = sweep(reverse(emissions, lengths), transitions.T, torch.logsumexp)
-    arrays = (x.cpu().numpy() for x in (emissions, forward, reverse(backward, lengths), steps))
-    rows, table = zip(lengths.tolist(), *arrays, strict=True), transitions.cpu().numpy()
-    return [Lattice(a[:n], b[:n], c[:n], d[:n], table) for n, a, b, c, d in rows]
+    padded = [x.cpu().numpy() for x in (emissions, forward, reverse(backward, lengths), steps)]
+    table = transitions.cpu().numpy()
+    return [
+        Lattice._make([*(array[row, :length] for array in padded), table])
+        for row, length in enumerate(lengths.tolist())
+    ]
 
 
 def at_temperature(batch: list[Lattice], temperature: float) -> list[Lattice]:
-    """The same model's, with every score divided by it."""
+    """Make the lattices anew, with every score divided by the temperature."""
     emissions = pad_sequence([torch.from_numpy(x.emissions) for x in batch], batch_first=True)
     lengths = torch.tensor([len(x.emissions) for x in batch])
     transitions = torch.from_numpy(batch[0].transitions)
@@ -46,25 +49,36 @@ def at_temperature(batch: list[Lattice], temperature: float) -> list[Lattice]:
 
 
 def continuations(names: Sequence[str]) -> np.ndarray:
-    """[before][after]: whether the two labels belong to one entity."""
+    """Tabulate, as [before, after], whether two neighbouring labels belong to one entity."""
     tags = [parse_label(name) for name in names]
-    return np.array([[x in "BI" and y in "IE" and a == b for y, b in tags] for x, a in tags])
+
+    def continues(before: Tag, after: Tag) -> bool:
+        return before.position in "BI" and after.position in "IE" and before.type == after.type
+
+    return np.array([[continues(before, after) for after in tags] for before in tags])
 
 
-def probability(lattice: Lattice, span: Span, path: Sequence[int], joined: np.ndarray) -> float:
-    """The share of all paths that have `path` at the span's words, and no more words in it."""
+def probability(lattice: Lattice, span: Span, path: Sequence[int], continues: np.ndarray) -> float:
+    """Return the share of all paths in which the span has the labels `path` and is a whole entity.
+
+    `continues` is the table that `continuations` gives.
+    """
     emissions, forward, backward, steps, transitions = lattice
-    (start, end, _), total, inner = span, np.logaddexp.reduce, transitions[:-1, :-1]
-    first, last = path[0], path[-1]
+    start, end, first, last = span.start, span.end, path[0], path[-1]
+    log_sum, inner = np.logaddexp.reduce, transitions[:-1, :-1]
     score = emissions[range(start, end), path].sum() + inner[path[:-1], path[1:]].sum()
+
+    # Add the ways to arrive at the span, and to leave it, that do not extend the entity.
     if start:
-        score += total((forward[start - 1] + inner[:, first])[~joined[:, first]], initial=-np.inf)
+        arriving = forward[start - 1] + inner[:, first]
+        score += log_sum(arriving[~continues[:, first]], initial=-np.inf)
     else:
         score += transitions[-1, first]
     if end < len(emissions):
-        score += total((inner[last] + backward[end])[~joined[last]], initial=-np.inf)
-        every_path = total(forward[end - 1, :, None] + inner + backward[end], axis=None)
+        leaving = inner[last] + backward[end]
+        score += log_sum(leaving[~continues[last]], initial=-np.inf)
+        every_path = log_sum(forward[end - 1, :, None] + inner + backward[end], axis=None)
     else:
         score += transitions[last, -1]
-        every_path = total(forward[-1] + transitions[:-1, -1])
+        every_path = log_sum(forward[-1] + transitions[:-1, -1])
     return min(1.0, float(np.exp(score - steps[start:end].sum() - every_path)))

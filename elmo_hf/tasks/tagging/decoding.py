@@ -1,4 +1,4 @@
-"""From sentences to their labels, and to the lattices from which entities get their scores."""
+"""This module turns sentences into their labels, and into the lattices that score entities."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
@@ -8,6 +8,7 @@ from torch import Tensor
 from transformers.utils import ModelOutput
 
 from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
+from elmo_hf.tasks.label_paths import labels_of_paths
 from elmo_hf.tasks.runner import Item, Runner
 from elmo_hf.tasks.word_labels import collate_words
 
@@ -20,29 +21,31 @@ class Decoded(NamedTuple):
 
 
 def label_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
+    names = runner.model.config.label_names
+
     def decode(items: list[Item], output: ModelOutput) -> list[list[str]]:
-        return _labels(runner, items, output)
+        return labels_of_paths(output["logits"].argmax(2), (x.size for x in items), names)
 
     return runner.map((Item([words]) for words in sentences), collate_words, decode)
 
 
 def decode_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[Decoded]:
+    names = runner.model.config.label_names
+    transitions = _transitions(cast(ElmoForTokenClassification, runner.model))
+
     def decode(items: list[Item], output: ModelOutput) -> Iterator[Decoded]:
-        transitions = _transitions(cast(ElmoForTokenClassification, runner.model))
-        lengths = torch.tensor([item.size for item in items], device=transitions.device)
-        found = lattices(output.get("emissions", output["logits"]), lengths, transitions)
-        return map(Decoded, _labels(runner, items, output), found)
+        lengths = [item.size for item in items]
+        labels = labels_of_paths(output["logits"].argmax(2), lengths, names)
+        emissions = output.get("emissions", output["logits"])
+        found = lattices(emissions, torch.tensor(lengths, device=emissions.device), transitions)
+        return map(Decoded, labels, found)
 
     return runner.map((Item([words]) for words in sentences), collate_words, decode)
 
 
-def _labels(runner: Runner, items: list[Item], output: ModelOutput) -> list[list[str]]:
-    names, paths = runner.model.config.label_names, output["logits"].argmax(2).tolist()
-    return [[names[i] for i in path[: x.size]] for x, path in zip(items, paths, strict=True)]
-
-
+@torch.inference_mode()
 def _transitions(model: ElmoForTokenClassification) -> Tensor:
-    """Without a CRF, they are all zero."""
+    """Return the scores of the transitions between labels, which are all zero without a CRF."""
     if model.classifier.crf is None:
         size = len(model.config.label_names) + 1
         return torch.zeros(size, size, device=model.device)

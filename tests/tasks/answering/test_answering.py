@@ -162,6 +162,27 @@ def test_the_command_answers_squads_json_by_id(folder, tmp_path, cli):
 def test_a_passage_needs_a_question(folder, tmp_path, cli):
     (file := tmp_path / "text.txt").write_text("Ada loved Rome.\nThen she left.\n")
     assert "--question" in cli("answer", file, "--model", folder, status=1).err
-    assert (
-        "a question has 1 to" in cli("answer", file, "--question=", "--model", folder, status=1).err
-    )
+    too_long = "--question=" + "why " * 1001
+    assert "at most 1,000 words" in cli("answer", file, too_long, "--model", folder, status=1).err
+
+
+def test_an_empty_question_or_passage_has_no_answer_and_a_score_of_0(folder, tmp_path, cli):
+    text = "Ada loved Rome."
+    pairs = [("", text), ("Where?", ""), (" ", "\n"), ("Where?", text)]
+    rows = [x.to_dict() for x in elmo_hf.load_answerer(folder).predict(pairs)]
+    pd.DataFrame(pairs, columns=["question", "context"]).to_csv(tmp_path / "a.csv", index=False)
+    printed = cli("answer", tmp_path / "a.csv", "--model", folder).out
+    for *empty, last in rows, map(json.loads, printed.splitlines()):
+        assert [(x["answer"], x["start"], x["end"], x["score"]) for x in empty] == [
+            ("", 0, 0, 0)
+        ] * 3
+        assert last["answer"] == "Rome"
+
+    (tmp_path / "text").write_text(text)
+    printed = cli("answer", tmp_path / "text", "--question=", "--model", folder).out
+    assert "No answer, score 0.00" in printed
+
+
+def test_an_empty_question_cannot_be_learnt_or_scored(folder):
+    with pytest.raises(ValueError, match="row 1: the question is empty"):
+        elmo_hf.evaluate([question("", PASSAGE, "Ada")], folder)
