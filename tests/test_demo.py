@@ -35,16 +35,18 @@ def folders(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def open_page():
+    """Give a function that shows an address. All tests share one tab, since a new one is slow."""
     with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=QUIET)
+        page = playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page()
 
+        def show(address):
+            page.unroute_all()
+            page.route(lambda url: not url.startswith(address), lambda route: route.abort())
+            page.goto(address)
+            return page
 
-def opened(browser, address):
-    page = browser.new_page()
-    page.route(lambda url: not url.startswith(address), lambda route: route.abort())
-    page.goto(address)
-    return page
+        yield show
 
 
 def try_entities_and_senses(page):
@@ -62,7 +64,7 @@ def try_entities_and_senses(page):
 
 
 def try_task(page, tab, button, fields, expected):
-    """And then with markup in the last of `fields`."""
+    """Check a tab's marks, and then that markup in the last of `fields` stays text."""
     page.get_by_role("tab", name=tab).click()
     panel = page.get_by_role("tabpanel").filter(visible=True)
     for label, value in fields.items():
@@ -78,11 +80,13 @@ def try_task(page, tab, button, fields, expected):
     assert MARKUP in shown.evaluate(WITHOUT_LABELS)
 
 
-def test_the_demo_shows_every_task(browser, folders, model_folder, tagger_folder, cli, monkeypatch):
+def test_the_demo_shows_every_task(
+    open_page, folders, model_folder, tagger_folder, cli, monkeypatch
+):
     def browse(demo):
         assert demo.local_url.startswith("http://127.0.0.1:")
         try:
-            page = opened(browser, demo.local_url)
+            page = open_page(demo.local_url)
             try_entities_and_senses(page)
             text = "Ada loved Rome."
             asked = {"Passage": text, "Question": "Where?"}
@@ -116,7 +120,7 @@ def test_the_demo_refuses_a_model_that_it_has_no_tab_for(model_folder, tagger_fo
     ],
 )
 def test_a_page_shows_the_marks_and_a_users_text_as_text(
-    task, command, label, browser, folders, tmp_path, cli
+    task, command, label, open_page, folders, tmp_path, cli
 ):
     def page_for(text, *options):
         (tmp_path / "text").write_text(text)
@@ -129,7 +133,7 @@ def test_a_page_shows_the_marks_and_a_users_text_as_text(
             "--output",
             tmp_path / "a.html",
         )
-        return opened(browser, (tmp_path / "a.html").as_uri())
+        return open_page((tmp_path / "a.html").as_uri())
 
     page = page_for("Ada loved Rome." + " She left it at last." * (task == "coreference"))
     words, shown_label = page.locator("mark").evaluate_all(SHOWN_MARKS)[0]

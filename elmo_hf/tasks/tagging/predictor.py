@@ -56,7 +56,7 @@ class Tagger(PassagePredictor[TaggedText]):
     ) -> Iterator[TaggedText]:
         """Yield a `TaggedText` for each of `texts`.
 
-        With `wrapped=False`, every line break ends a sentence.
+        A line break ends a sentence unless it comes from wrapping. With `wrapped=False`, each does.
 
         Args:
             texts: Strings, a `Series`, or the rows of a `DataFrame`, a `Dataset` or a list.
