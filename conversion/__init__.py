@@ -1,4 +1,4 @@
-"""Turning an original ELMo checkpoint into a folder that `from_pretrained` loads, and back."""
+"""Convert an original ELMo checkpoint into a folder that `from_pretrained` loads."""
 
 import re
 from pathlib import Path
@@ -12,11 +12,12 @@ from elmo_hf.sharing.cards import CARD, Origin, make_card
 from .catalogue import Release, releases
 from .checkpoint import Checkpoint
 from .download import is_url
-from .sources import Name, read_checkpoint
+from .formats import Name
+from .sources import read_checkpoint
 
 __all__ = ["convert"]
 
-SEGMENTED = {"ja", "zh"}  # the published models of these languages read segmented words
+SEGMENTED_LANGUAGES = {"ja", "zh"}  # their published models read text that is split into words
 _PROTEINS = re.compile("seqvec|uniref", re.IGNORECASE)
 
 
@@ -33,12 +34,14 @@ def convert(
     """Convert a folder, file, archive, URL or published release, and return its configuration.
 
     Args:
-        source: An original checkpoint, or a name from `elmo-hf list`. A bad one is a `ValueError`.
+        source: An original checkpoint, or a name from `elmo-hf list`. A checkpoint that cannot be
+            converted raises a `ValueError`.
         out: A new or empty folder, which appears only when it is complete.
-        options: The options file, if `source` lacks one or has several. So are `weights` and
-            `vocabulary`.
-        split: "words" or "characters": what a word of raw text is. Proteins need "characters".
-        bilm_only: Leave out a softmax or a task's head.
+        options: The options file, if `source` has none or several.
+        weights: The weights file, if `source` has none or several.
+        vocabulary: The vocabulary file, if `source` has none or several.
+        split: Whether raw text is split into "words" or "characters". Proteins need "characters".
+        bilm_only: Whether to leave out a softmax or a task's head.
 
     >>> convert("elmo_weights.hdf5", "my-elmo", options="elmo_options.json")  # doctest: +SKIP
     """
@@ -49,29 +52,34 @@ def convert(
 def convert_checkpoint(
     source: Name | Release, out: Path, files: dict[str, Name], split: str | None, bilm_only: bool
 ) -> Checkpoint:
+    """Convert as `convert` does, and return the checkpoint with its notes for the user."""
     require_vacant(out)
     if isinstance(source, str) and not is_url(source) and not Path(source).exists():
         source = releases().get(source, source)
     release = source if isinstance(source, Release) else None
-    name = Path(release.name if release else str(source or files["weights"] or "")).absolute()
+    path = Path(release.name if release else str(source or files["weights"] or "")).absolute()
     with staged(out) as folder:
         checkpoint = read_checkpoint(source, files, bilm_only, folder.parent)
         if split is None:
-            proteins = _PROTEINS.search(f"{name.parent.name}/{name.name}")
-            split = release.split if release else "characters" if proteins else "words"
+            split = release.split if release else _split_by_name(path)
         if split == "characters":
             checkpoint.notes.append("Each character of raw text is a word, as for proteins.")
         checkpoint.config.language = release.language if release else None
         model = checkpoint.model()
         model.save_pretrained(folder)
         _tokenizer(checkpoint, split).save_pretrained(folder)
-        make_card(model, _origin(checkpoint, release, name.name)).save(folder / CARD)
+        make_card(model, _origin(checkpoint, release, path.name)).save(folder / CARD)
     return checkpoint
+
+
+def _split_by_name(path: Path) -> str:
+    """Choose characters if the name of a source, or of its folder, shows that it reads proteins."""
+    return "characters" if _PROTEINS.search(f"{path.parent.name}/{path.name}") else "words"
 
 
 def _tokenizer(checkpoint: Checkpoint, split: str) -> ElmoTokenizer:
     options = checkpoint.tokenizer_options
-    if checkpoint.config.language in SEGMENTED:
+    if checkpoint.config.language in SEGMENTED_LANGUAGES:
         rule = "refuse"
     else:
         rule = rule_for(options.get("vocabulary") or options.get("feature_words") or [])

@@ -1,4 +1,4 @@
-"""Unpacking an untrusted zip or tar: plain files only, inside one folder, up to a limit."""
+"""Unpack an untrusted zip or tar: only plain files, in one folder, up to a limit."""
 
 import bz2
 import gzip
@@ -13,10 +13,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from .impostors import DamageError
+from .bad_downloads import DamageError
 
 MAX_BYTES = 32 * 2**30
-MAX_EXPANSION, FREE_BYTES = 20, 64 * 2**20  # weights hardly compress; text may, within this
+MAX_EXPANSION = 20  # times the archive's size: weights hardly compress
+FREE_BYTES = 64 * 2**20  # beyond that, for text, which compresses well
 MAX_MEMBERS = 10_000
 
 _DECOMPRESSORS: dict[bytes, Callable[..., IO[bytes] | gzip.GzipFile]] = {
@@ -47,8 +48,9 @@ class Member(NamedTuple):
 def is_archive(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(262)
-    packed = start.startswith((b"PK\x03\x04", *_DECOMPRESSORS)) or start.endswith(b"ustar")
-    return packed and path.suffix not in (".th", ".pkl", ".npz")  # which are zips themselves
+    if path.suffix in (".th", ".pkl", ".npz"):  # these formats are zips themselves
+        return False
+    return start.startswith((b"PK\x03\x04", *_DECOMPRESSORS)) or start.endswith(b"ustar")
 
 
 def expansion_limit(path: Path) -> int:
@@ -59,16 +61,15 @@ def unpack(path: Path, folder: Path) -> None:
     limit, total = expansion_limit(path), 0
     try:
         for count, (name, size, content) in enumerate(_members(path, limit), start=1):
-            parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
-            if ".." in parts or re.match(r"[/\\]|.:", name) or "\0" in name:
-                raise ValueError(f"{name!r} would land outside the archive's folder")
+            target = _path_inside(folder, name)
             if count > MAX_MEMBERS:
                 raise ValueError(f"it has more than {MAX_MEMBERS:,} members")
-            if (total := total + size) > limit:
+            total += size
+            if total > limit:
                 raise _too_large(limit)
             if content is not None:
-                folder.joinpath(*parts).parent.mkdir(parents=True, exist_ok=True)
-                with content, folder.joinpath(*parts).open("wb") as file:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with content, target.open("wb") as file:
                     shutil.copyfileobj(content, file, 2**20)
     except _DAMAGE as error:
         raise DamageError(
@@ -76,6 +77,14 @@ def unpack(path: Path, folder: Path) -> None:
         ) from error
     except (ValueError, OSError) as error:
         raise ValueError(f"{path} cannot be unpacked: {error}") from error
+
+
+def _path_inside(folder: Path, name: str) -> Path:
+    parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+    is_absolute = re.match(r"[/\\]|.:", name)
+    if is_absolute or ".." in parts or "\0" in name:
+        raise ValueError(f"{name!r} would land outside the archive's folder")
+    return folder.joinpath(*parts)
 
 
 def _too_large(limit: int) -> ValueError:
@@ -92,10 +101,15 @@ def _members(path: Path, limit: int) -> Iterator[Member]:
         if start.startswith(b"PK"):
             yield from _zip_members(file)
         else:
-            found = (open_ for magic, open_ in _DECOMPRESSORS.items() if start.startswith(magic))
-            decompress = next(found, None)
-            stream = _Limited(decompress(file) if decompress else file, limit)
-            yield from _tar_members(cast(IO[bytes], stream))  # as a stream, a tar is only read
+            stream = _LimitedStream(_decompressed(file, start), limit)
+            yield from _tar_members(cast(IO[bytes], stream))  # tarfile needs only its `read`
+
+
+def _decompressed(file: IO[bytes], start: bytes) -> IO[bytes] | gzip.GzipFile:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if start.startswith(magic):
+            return decompress(file)
+    return file
 
 
 def _zip_members(file: IO[bytes]) -> Iterator[Member]:
@@ -103,9 +117,8 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
         for info in archive.infolist():
             if stat.S_ISLNK(info.external_attr >> 16):
                 raise _not_plain(info.filename)
-            yield Member(
-                info.filename, info.file_size, None if info.is_dir() else archive.open(info)
-            )
+            content = None if info.is_dir() else archive.open(info)
+            yield Member(info.filename, info.file_size, content)
 
 
 def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
@@ -118,8 +131,8 @@ def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
         pass
 
 
-class _Limited:
-    """A stream that ends in an error at the limit, which thus holds for a tar's headers too."""
+class _LimitedStream:
+    """Reading past the limit raises an error, so that the limit covers a tar's headers too."""
 
     def __init__(self, stream: IO[bytes] | gzip.GzipFile, limit: int) -> None:
         self.stream, self.limit, self.count = stream, limit, 0

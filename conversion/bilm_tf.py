@@ -1,22 +1,22 @@
-"""bilm-tf's options.json and weights.hdf5: the form in which ELMo was released."""
+"""Read bilm-tf's options.json and weights.hdf5, in which ELMo was released."""
 
 from contextlib import ExitStack
 from pathlib import Path
 
-from .checkpoint import Checkpoint, Source
+from .checkpoint import Checkpoint, CheckpointFolder
 from .hdf5 import open_hdf5
 from .tf_layout import read_model
 
 
-def recognise(source: Source) -> bool:
+def recognise(source: CheckpointFolder) -> bool:
     return bool(source.weights or _files(source))
 
 
-def read(source: Source) -> Checkpoint:
+def read(source: CheckpointFolder) -> Checkpoint:
     files = _files(source)
     softmaxes = [path for path in files if "softmax" in path.name and len(files) > 1]
     others = [path for path in files if path not in softmaxes]
-    weights = source.weights or source.only(others, "*.hdf5", "--weights")
+    weights = source.weights or source.only_one(others, "*.hdf5", "--weights")
     with ExitStack() as stack:
         tensors = stack.enter_context(open_hdf5(weights))
         # Among several releases, nothing says whose softmax this is.
@@ -25,5 +25,5 @@ def read(source: Source) -> Checkpoint:
         return read_model("bilm-tf HDF5", source, tensors)
 
 
-def _files(source: Source) -> list[Path]:
+def _files(source: CheckpointFolder) -> list[Path]:
     return source.matching("*.hdf5") or source.matching("*.h5")

@@ -1,4 +1,4 @@
-"""The published releases, which are listed in catalogue.yaml."""
+"""Read the list of published models from catalogue.yaml."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,9 +27,10 @@ def releases() -> dict[str, Release]:
     found = {}
     for family in yaml.safe_load(CATALOGUE.read_text(encoding="utf-8")):
         members = family.pop("releases")
-        for name, own in members.items():
-            entry = {**family, **own}
-            files, addresses = entry.pop("files"), [entry.pop("address"), *entry.pop("copies", [])]
-            urls, *copies = ([address + file for file in files] for address in addresses)
+        for name, overrides in members.items():
+            entry = {**family, **overrides}
+            files, address = entry.pop("files"), entry.pop("address")
+            urls = [address + file for file in files]
+            copies = [[mirror + file for file in files] for mirror in entry.pop("copies", [])]
             found[name] = Release(name=name, urls=urls, copies=copies, **entry)
     return found

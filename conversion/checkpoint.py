@@ -1,4 +1,4 @@
-"""What each format's module is given, what it returns, and its strict view of the tensors."""
+"""Each format is given a `CheckpointFolder`, reads its `Tensors`, and returns a `Checkpoint`."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -20,15 +20,15 @@ StateDict = dict[str, Tensor]
 
 
 def base_name(path: str) -> str:
-    """The last part of a path that was written on any system."""
+    """Return the last part of a path that may have been written on any system."""
     return path.replace("\\", "/").rpartition("/")[2]
 
 
 @dataclass(frozen=True)
-class Source:
-    """A folder, and the files that the user has named."""
+class CheckpointFolder:
+    """A format looks for its files in this folder, unless the user has named them."""
 
-    folder: Path
+    path: Path
     options: Path | None = None
     weights: Path | None = None
     vocabulary: Path | None = None
@@ -36,23 +36,26 @@ class Source:
 
     def matching(self, pattern: str) -> list[Path]:
         # Hidden files are passed over: macOS leaves a "._" twin of each file in archives.
-        found = (path for path in self.folder.glob(pattern) if not path.name.startswith("."))
+        found = (path for path in self.path.glob(pattern) if not path.name.startswith("."))
         return sorted(path for path in found if path.is_file())
 
-    def only(self, found: list[Path], pattern: str, flag: str) -> Path:
+    def only_one(self, found: list[Path], pattern: str, flag: str) -> Path:
+        """Return the one file that was found, or raise an error that names the flag to use."""
         if len(found) != 1:
             listing = f"several ({', '.join(path.name for path in found)})" if found else "no"
             raise ValueError(
-                f"{self.folder} holds {listing} {pattern} files: name the one to use with {flag}"
+                f"{self.path} holds {listing} {pattern} files: name the one to use with {flag}"
             )
         return found[0]
 
 
 @dataclass
 class Checkpoint:
-    kind: str  # as told to the user
+    """A checkpoint that has been read has its config, and its weights under our names."""
+
+    kind: str  # the format, as it is named to the user
     config: ElmoConfig
-    base: StateDict  # of an ElmoModel. A mix that is absent is the plain average
+    base: StateDict  # an ElmoModel's weights. Without a mix, the layers are averaged
     head: StateDict = field(default_factory=dict)
     model_class: type[ElmoPreTrainedModel] = ElmoModel
     tokenizer_options: dict[str, Any] = field(default_factory=dict)
@@ -71,7 +74,10 @@ class Checkpoint:
 
 
 class Tensors:
-    """A file's tensors, each read when it is taken, and only if it has the expected shape."""
+    """A file's tensors are read one at a time, and only if they have the expected shapes.
+
+    Taking a tensor removes it, so that any which are left over can be refused at the end.
+    """
 
     def __init__(
         self, path: Path, entries: Mapping[str, tuple[Shape, Callable[[], Tensor]]]
@@ -83,32 +89,39 @@ class Tensors:
         return name in self.entries
 
     def described_by(self, options: Path) -> None:
+        """Name this options file too in later errors."""
         self.mismatch = f"{options} and {self.path} do not describe the same model"
 
     def shape(self, name: str, axes: int | None = None) -> Shape:
         if name not in self.entries:
             raise ValueError(f"{self.mismatch}: it calls for {name}, which the weights lack")
-        shape = self.entries[name][0]
+        shape, _ = self.entries[name]
         if axes is not None and (len(shape) != axes or 0 in shape):
             raise ValueError(f"{self.mismatch}: {name} has the shape {shape}")
         return shape
 
     def count(self, pattern: str) -> int:
-        """How many tensors fill the `{}` of `pattern` with 0, 1, 2 and so on."""
-        return next(i for i in range(len(self.entries) + 1) if pattern.format(i) not in self)
+        """Count the tensors whose names fill the `{}` of `pattern` with 0, 1, 2 and so on."""
+        count = 0
+        while pattern.format(count) in self:
+            count += 1
+        return count
 
     def take(self, name: str, *shapes: Shape) -> Tensor:
-        if (found := self.shape(name)) not in shapes:
+        """Read and remove a tensor, which must be finite and have one of these shapes."""
+        found = self.shape(name)
+        if found not in shapes:
             raise ValueError(f"{self.mismatch}: {name} has the shape {found}, not {shapes[0]}")
         if math.prod(found) > MAX_ELEMENTS:
             raise ValueError(f"{self.path}: {name} has over {MAX_ELEMENTS:,} numbers")
-        tensor = self.entries.pop(name)[1]().float()
+        _, read = self.entries.pop(name)
+        tensor = read().float()
         if tensor.numel() and not torch.stack(tensor.aminmax()).isfinite().all():
             raise ValueError(f"{self.path}: {name} holds NaN or infinity")
         return tensor
 
     def take_affine(self, name: str, *shape: int) -> StateDict:
-        """The weight and the bias of a torch layer."""
+        """Take the weight and the bias of a torch layer."""
         weight = self.take(f"{name}.weight", shape)
         return {"weight": weight, "bias": self.take(f"{name}.bias", shape[:1])}
 

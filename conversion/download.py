@@ -1,4 +1,4 @@
-"""Downloads that show progress and stay in a cache, unless they turn out to be wrong."""
+"""Download files into a cache, with a progress bar, and verify checksums."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from .archives import MAX_BYTES
 from .checkpoint import base_name
-from .impostors import DamageError
+from .bad_downloads import DamageError
 
 CHUNK_BYTES = 2**16
 
@@ -21,7 +21,9 @@ class DownloadError(OSError):
     pass
 
 
-class _Bar(tqdm):
+class _LimitedBar(tqdm):
+    """This progress bar also stops a download that is over the limit."""
+
     def __bool__(self) -> bool:  # tqdm's is false until it knows its total
         return True
 
@@ -40,7 +42,7 @@ def cache_folder(*names: str) -> Path:
 
 
 def fetch(urls: Sequence[str]) -> list[Path]:
-    """The files, side by side in a folder of their own. Each appears there only when whole."""
+    """Download files into one folder of the cache. A file appears there only when it is whole."""
     folder = cache_folder("downloads", hashlib.sha256("\n".join(urls).encode()).hexdigest()[:16])
     names = [base_name(unquote(urlsplit(url).path)).lstrip(".") or "download" for url in urls]
     with FileLock(folder / ".lock"):
@@ -50,11 +52,11 @@ def fetch(urls: Sequence[str]) -> list[Path]:
     return [folder / name for name in names]
 
 
-def verify(places: Sequence[Path], checksums: Mapping[str, str]) -> None:
-    """Each is "ALGORITHM:DIGEST", for the file of that name among or under these places."""
+def verify(roots: Sequence[Path], checksums: Mapping[str, str]) -> None:
+    """Check that each named file is one of `roots`, or under one, and has its ALGORITHM:DIGEST."""
     for name, expected in checksums.items():
         algorithm, digest = expected.split(":")
-        paths = {x for place in places for x in [place, *place.rglob(name)] if x.name == name}
+        paths = {x for root in roots for x in [root, *root.rglob(name)] if x.name == name}
         if digest not in {pooch.file_hash(str(path), algorithm) for path in paths}:
             raise DamageError(f"there is no {name} with the checksum {expected}")
 
@@ -63,8 +65,8 @@ def _fetch(url: str, path: Path) -> None:
     if constants.HF_HUB_OFFLINE:
         raise DownloadError(f"could not download {url} (HF_HUB_OFFLINE is set)")
     try:
-        with _Bar(desc=path.name, unit="B", unit_scale=True, delay=1e-9) as bar:
-            files = pooch.Pooch(path.parent, "", {path.name: None}, {path.name: url})
+        with _LimitedBar(desc=path.name, unit="B", unit_scale=True, delay=1e-9) as bar:
+            files = pooch.Pooch(path.parent, "", registry={path.name: None}, urls={path.name: url})
             files.fetch(path.name, downloader=pooch.HTTPDownloader(bar, CHUNK_BYTES))
     except OSError as error:
         if error.errno:  # such as a full disk, and not the network

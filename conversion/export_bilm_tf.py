@@ -1,8 +1,7 @@
-"""The way back: options and HDF5 that bilm-tf and AllenNLP load."""
+"""Write a model as the options and HDF5 files that bilm-tf and AllenNLP load."""
 
 import json
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -17,23 +16,27 @@ from .tf_layout import CHARACTERS, WORDS, layout
 
 
 def export_bilm_tf(name: str | Path, out: Path) -> None:
-    """Write options.json and weights.hdf5; and softmax.hdf5 and vocab.txt if there are such."""
+    """Write options.json and weights.hdf5, and softmax.hdf5 and vocab.txt if the model has them."""
     require_vacant(out)
     try:
         language_model, tokenizer = load_model(ElmoForLanguageModeling, name)
         model, softmax = language_model.elmo, language_model.softmax
     except NoSoftmaxError:
-        (model, tokenizer), softmax = load_model(ElmoModel, name), None
+        model, tokenizer = load_model(ElmoModel, name)
+        softmax = None
     config = model.config
     if tokenizer.alphabet is not None or config.always_project:
         raise ValueError(f"{name} has an alphabet or a projection that bilm-tf has no place for")
-    if config.word_embedding_size not in ((0,) if config.filters else (config.projection_size,)):
+    # bilm-tf reads either characters or a word table of the LSTMs' width, and never both.
+    if config.word_embedding_size != (0 if config.filters else config.projection_size):
         raise ValueError(f"{name} has a word table that bilm-tf has no place for")
 
     with staged(out) as folder:
         folder.mkdir()
         tied = config.tie_word_embeddings and softmax is not None
-        options = {**_options(config), **({"share_embedding_softmax": True} if tied else {})}
+        options = _options(config)
+        if tied:
+            options["share_embedding_softmax"] = True
         (folder / "options.json").write_text(json.dumps(options, indent=2) + "\n")
         _write(folder / "weights.hdf5", _tensors(config, model.state_dict()))
         if softmax is not None:
@@ -44,8 +47,8 @@ def export_bilm_tf(name: str | Path, out: Path) -> None:
             (folder / "vocab.txt").write_text(words, encoding="utf-8", newline="\n")
 
 
-def _options(config: ElmoConfig) -> dict[str, Any]:
-    options: dict[str, Any] = {
+def _options(config: ElmoConfig) -> dict[str, object]:
+    options: dict[str, object] = {
         "bidirectional": True,
         "lstm": {
             "n_layers": config.num_hidden_layers,
@@ -65,7 +68,9 @@ def _options(config: ElmoConfig) -> dict[str, Any]:
             "n_characters": 262,
             "n_highway": config.num_highway_layers,
         }
-    return {**options, "n_tokens_vocab": config.vocab_size} if config.vocab_size else options
+    if config.vocab_size:
+        options["n_tokens_vocab"] = config.vocab_size
+    return options
 
 
 def _tensors(config: ElmoConfig, weights: StateDict) -> StateDict:

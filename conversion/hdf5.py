@@ -1,4 +1,4 @@
-"""Reading the tensors of an HDF5 file that may be damaged, or not HDF5 at all."""
+"""Read the tensors of an HDF5 file that may be damaged, or not HDF5 at all."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from .checkpoint import Tensors
-from .impostors import DamageError, describe_impostor
+from .bad_downloads import DamageError, describe_bad_download
 
 MAX_COMPRESSION = 20  # of a large tensor; trained weights hardly compress at all
 
@@ -19,7 +19,7 @@ MAX_COMPRESSION = 20  # of a large tensor; trained weights hardly compress at al
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Tensors]:
     if not h5py.is_hdf5(path):
-        raise DamageError(f"{path} is {describe_impostor(path) or 'not an HDF5 file'}")
+        raise DamageError(f"{path} is {describe_bad_download(path) or 'not an HDF5 file'}")
     with _naming_damage(path):
         file = h5py.File(path, "r")
     with file:
@@ -33,15 +33,17 @@ def open_hdf5(path: Path) -> Iterator[Tensors]:
                 str(name): (x.shape or (), partial(_read, path, name, x))
                 for name, x in datasets.items()
             }
-        for name in links.keys() - items.keys():
+        if other_links := links.keys() - items.keys():
+            name = min(map(str, other_links))
             raise ValueError(f"{path}: {name} is a soft or external link, which is not allowed")
         yield Tensors(path, entries)
 
 
 def _require_apart(datasets: Iterable[h5py.Dataset]) -> None:
     """HDF5 has no checksums, but a damaged address usually points into another tensor."""
-    places = [(x.id.get_offset(), x.id.get_storage_size()) for x in datasets]
-    for (start, size), (following, _) in pairwise(sorted({x for x in places if x[0]})):
+    extents = {(x.id.get_offset(), x.id.get_storage_size()) for x in datasets}
+    contiguous = sorted((start, size) for start, size in extents if start)
+    for (start, size), (following, _) in pairwise(contiguous):
         if start + size > following:
             raise ValueError("two tensors overlap")
 
@@ -57,12 +59,14 @@ def _naming_damage(path: Path) -> Iterator[None]:
 
 def _read(path: Path, name: str, dataset: h5py.Dataset) -> torch.Tensor:
     with _naming_damage(path):
-        if not (problem := _problem(dataset)):
+        problem = _problem(dataset)
+        if problem is None:
             return torch.from_numpy(dataset[...].astype(np.float32, copy=False))
     raise ValueError(f"{path}: {name} {problem}")
 
 
 def _problem(dataset: h5py.Dataset) -> str | None:
+    """Say why a dataset must not be read, or return None if it is sound."""
     if dataset.is_virtual or dataset.external:
         return "is stored in another file, which is not allowed"
     # HDF5 describes a float bit by bit, and would convert from a description that is damaged.

@@ -1,4 +1,4 @@
-"""The JSON files that describe a checkpoint, read so that no option can pass unnoticed."""
+"""Read a checkpoint's JSON options, and refuse any that the converter would miss."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from huggingface_hub.errors import StrictDataclassError
 
 from elmo_hf.model.configuration_elmo import ElmoConfig
 
-from .impostors import DamageError
+from .bad_downloads import DamageError
 
 MAX_OPTIONS_BYTES = 1_000_000
 MAX_DEPTH = 100  # of LSTMs, highways or kinds of filter
@@ -19,7 +19,7 @@ _REQUIRED = object()
 
 
 class Options:
-    """One JSON object. Errors name the file and the option's full path."""
+    """Read a JSON object, and track which keys were read. Errors name the file and the key."""
 
     def __init__(self, path: Path, values: dict[str, Any], prefix: str = "") -> None:
         self.path, self.values, self.prefix = path, values, prefix
@@ -43,7 +43,8 @@ class Options:
 
     def get(self, name: str, kinds: Any, default: Any = _REQUIRED) -> Any:
         self.unread.discard(name)
-        if (value := self.values.get(name)) is None:
+        value = self.values.get(name)
+        if value is None:
             if default is _REQUIRED:
                 raise self.error(name, "is missing, so these are not the options of an ELMo")
             return default
@@ -55,19 +56,21 @@ class Options:
         return Options(self.path, self.get(name, dict, default), f"{self.prefix}{name}.")
 
     def require(self, name: str, *implemented: Any, default: Any = _REQUIRED) -> Any:
-        if (value := self.get(name, object, default)) not in implemented:
+        """Return an option's value, which must be one of those that are implemented."""
+        value = self.get(name, object, default)
+        if value not in implemented:
             choices = " or ".join(map(json.dumps, implemented))
             raise self.error(name, f"is {json.dumps(value)}, and only {choices} is implemented")
         return value
 
     def finish(self, harmless: str = "") -> None:
-        """Refuse whatever was not read, but for `harmless`: options that only training heeds."""
-        for name in sorted(self.unread - set(harmless.split())):
-            raise self.error(name, "is not implemented; remove it if only training used it")
+        """Refuse any option that was not read. `harmless` names those that only training uses."""
+        if unknown := self.unread - set(harmless.split()):
+            raise self.error(min(unknown), "is not implemented; remove it if only training used it")
 
 
 def make_config(path: Path, **values: Any) -> ElmoConfig:
-    """An `ElmoConfig` of sane sizes, from values that `path` gave."""
+    """Make a config from the values that a file gave, and refuse sizes that are past the limits."""
     try:
         config = ElmoConfig(**values)
     except (ValueError, TypeError, StrictDataclassError) as error:

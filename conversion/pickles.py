@@ -1,4 +1,4 @@
-"""A PyTorch state dict from an untrusted file. No code in it is run."""
+"""Read a PyTorch state dict from an untrusted file, and run no code from it."""
 
 import pickle
 import tempfile
@@ -15,14 +15,14 @@ from torch import Tensor
 
 from .archives import expansion_limit
 from .checkpoint import Tensors
-from .impostors import DamageError, describe_impostor
+from .bad_downloads import DamageError, describe_bad_download
 
 
 def open_pickle(path: Path) -> Tensors:
-    if impostor := describe_impostor(path):
-        raise DamageError(f"{path} is {impostor}")
+    if found := describe_bad_download(path):
+        raise DamageError(f"{path} is {found}")
     try:
-        with _checked(path) as file, warnings.catch_warnings():
+        with _open_verified(path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the old formats that we are here to read
             content = torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
@@ -36,26 +36,35 @@ def open_pickle(path: Path) -> Tensors:
 
 
 @contextmanager
-def _checked(path: Path) -> Iterator[IO[bytes]]:
-    """Since PyTorch 1.6 the file is a zip, whose checksums and sizes torch does not check. It also
-    heeds fields that no checksum covers, so it gets a copy with nothing but names and contents."""
+def _open_verified(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file for `torch.load`, after verifying it if it is a zip, as it is since PyTorch 1.6.
+
+    torch checks neither a zip's checksums nor its sizes, and trusts fields that no checksum covers.
+    So it is given a copy that has nothing but the names and the contents.
+    """
     with path.open("rb") as file, tempfile.TemporaryFile() as clean:
-        is_zip = file.read(4) == b"PK\x03\x04"
-        if is_zip:
-            with zipfile.ZipFile(file) as archive, zipfile.ZipFile(clean, "w") as copy:
-                if sum(member.file_size for member in archive.infolist()) > expansion_limit(path):
-                    raise ValueError("it expands past the limit for archives")
-                for member in archive.infolist():
-                    copy.writestr(member.filename, archive.read(member))
-        chosen: IO[bytes] = clean if is_zip else file
-        chosen.seek(0)
-        yield chosen
+        if file.read(4) != b"PK\x03\x04":
+            file.seek(0)
+            yield file
+            return
+        with zipfile.ZipFile(file) as archive, zipfile.ZipFile(clean, "w") as copy:
+            if sum(member.file_size for member in archive.infolist()) > expansion_limit(path):
+                raise ValueError("it expands past the limit for archives")
+            for member in archive.infolist():
+                copy.writestr(member.filename, archive.read(member))
+        clean.seek(0)
+        yield clean
 
 
 def _read(path: Path, name: str, tensor: Tensor) -> Tensor:
-    plain = tensor.layout == torch.strided and tensor.is_cpu and tensor.is_floating_point()
-    # Other strides are damage; or, if they are 0, a claim to any size at no cost.
-    by_stride = sorted(range(tensor.ndim), key=tensor.stride, reverse=True) if plain else []
-    if not plain or not tensor.permute(by_stride).is_contiguous():
+    if not _is_plain(tensor):
         raise ValueError(f"{path}: {name} is not a plain tensor of floating-point numbers")
     return tensor.detach().clone(memory_format=torch.contiguous_format)
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    if tensor.layout != torch.strided or not tensor.is_cpu or not tensor.is_floating_point():
+        return False
+    # It may be transposed. Other strides mean damage, and a stride of 0 could claim any size.
+    axes_by_stride = sorted(range(tensor.ndim), key=tensor.stride, reverse=True)
+    return tensor.permute(axes_by_stride).is_contiguous()

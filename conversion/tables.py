@@ -1,16 +1,16 @@
-"""Files that list a model's words or characters, one a line."""
+"""Read the files that list a model's words or characters, one on each line."""
 
 import gzip
 import zlib
 from pathlib import Path
 
-from .impostors import DamageError
+from .bad_downloads import DamageError
 
 MAX_TABLE_BYTES = 2**28
 
 
 def read_table(path: Path) -> list[str]:
-    """Unlike a line of text, an entry may be any character at all: only line feeds divide them."""
+    """Read a file's entries. Only line feeds divide them, since any other character may be one."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             content = file.read(MAX_TABLE_BYTES + 1)

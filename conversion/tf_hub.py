@@ -1,26 +1,27 @@
-"""A TensorFlow Hub module: google/elmo, and DeepPavlov's."""
+"""Read a TensorFlow Hub module, such as google/elmo or one of DeepPavlov's."""
 
 import re
 
-from .checkpoint import Checkpoint, Source, Tensors
+from .checkpoint import Checkpoint, CheckpointFolder, Tensors
 from .options import make_config
 from .tensor_bundle import open_bundle
-from .tf_layout import hdf5_name, read_bilm, read_options
-from .torch_layout import ASSUMED
+from .tf_layout import hdf5_name, read_bilm
+from .tf_options import read_options
+from .torch_layout import NO_OPTIONS_NOTE
 
 INDEX = "variables/variables.index"
 _MIX_NAMES = {"elmo_output_ELMo_W": "weights", "elmo_output_ELMo_gamma": "scaling"}  # DeepPavlov's
 _CARRIED_STATE = re.compile(r"(.*/)?Variable(_\d+)?")
 
 
-def recognise(source: Source) -> bool:
-    return not source.weights and (source.folder / INDEX).is_file()
+def recognise(source: CheckpointFolder) -> bool:
+    return not source.weights and (source.path / INDEX).is_file()
 
 
-def read(source: Source) -> Checkpoint:
-    tensors = open_bundle(source.folder / INDEX)
+def read(source: CheckpointFolder) -> Checkpoint:
+    tensors = open_bundle(source.path / INDEX)
     tensors.discard(filter(_CARRIED_STATE.fullmatch, tensors.entries))
-    tensors.rename(_name)
+    tensors.rename(_usual_name)
     if source.options:
         tensors.described_by(source.options)
     values = read_options(source.options) if source.options else _sizes(tensors)
@@ -29,16 +30,18 @@ def read(source: Source) -> Checkpoint:
     weights["scalar_mix.weights"] = tensors.take("aggregation/weights", (layers,))
     weights["scalar_mix.gamma"] = tensors.take("aggregation/scaling", (), (1,)).reshape(1)
     tensors.require_all_taken()
-    notes = [] if source.options else [ASSUMED]
+    notes = [] if source.options else [NO_OPTIONS_NOTE]
     return Checkpoint("TensorFlow Hub module", config, weights, notes=notes)
 
 
-def _name(name: str) -> str:
+def _usual_name(name: str) -> str:
+    """Name a variable of the biLM as HDF5 does, and one of the mix as google/elmo does."""
     group, _, rest = name.removeprefix("module/").partition("/")
     return hdf5_name(rest) if group == "bilm" else f"{group}/{_MIX_NAMES.get(rest, rest)}"
 
 
 def _sizes(tensors: Tensors) -> dict[str, object]:
+    """Return the arguments of `ElmoConfig` that follow from the shapes of the tensors."""
     kernel = "RNN_0/RNN/MultiRNNCell/Cell{}/LSTMCell/W_0"
     inputs, gates = tensors.shape(kernel.format(0), 2)
     filters = (tensors.shape(f"CNN/W_cnn_{i}", 4) for i in range(tensors.count("CNN/W_cnn_{}")))

@@ -1,4 +1,4 @@
-"""The biLM as AllenNLP lays it out in PyTorch, and as ELMoForManyLangs does after it."""
+"""Map AllenNLP's tensors of a biLM to ours. ELMoForManyLangs has the same layout."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,15 @@ from elmo_hf.model.configuration_elmo import ElmoConfig
 
 from .checkpoint import StateDict, Tensors
 
-ASSUMED = (
+NO_OPTIONS_NOTE = (
     "No options file was found, so the sizes come from the weights, with the published ReLU, word "
     "width of 50 and clips of 3. If the model had others, name its file with --options."
 )
 
 
 @dataclass(frozen=True)
-class Names:
-    """Each tool's names for the word encoder's modules, and its prefix for the LSTMs."""
+class ModuleNames:
+    """Each tool has its own names for the word encoder's modules, and a prefix for the LSTMs."""
 
     convolution: str
     highway: str
@@ -25,8 +25,8 @@ class Names:
     lstms: str
 
 
-def sizes(names: Names, encoder: Tensors, lstms: Tensors) -> dict[str, object]:
-    """The arguments of `ElmoConfig` that the shapes bear out."""
+def sizes(names: ModuleNames, encoder: Tensors, lstms: Tensors) -> dict[str, object]:
+    """Return the arguments of `ElmoConfig` that follow from the shapes of the tensors."""
     convolution, projection = f"{names.convolution}.weight", f"{names.projection}.weight"
     shapes = [encoder.shape(convolution.format(i), 3) for i in range(encoder.count(convolution))]
     layer = f"{names.lstms}forward_layer_{{}}.state_projection.weight"
@@ -42,33 +42,31 @@ def sizes(names: Names, encoder: Tensors, lstms: Tensors) -> dict[str, object]:
     }
 
 
-def read_word_encoder(config: ElmoConfig, names: Names, tensors: Tensors) -> StateDict:
-    """All but its tables."""
+def read_word_encoder(config: ElmoConfig, names: ModuleNames, tensors: Tensors) -> StateDict:
+    """Read the word encoder's weights, except for its tables of characters and words."""
     weights: StateDict = {}
     features = sum(count for _, count in config.filters)
 
     for i, (width, count) in enumerate(config.filters):
-        found = tensors.take_affine(
-            names.convolution.format(i), count, config.char_embedding_size, width
-        )
-        weights |= {f"convolutions.{i}.{kind}": tensor for kind, tensor in found.items()}
+        name = names.convolution.format(i)
+        layer = tensors.take_affine(name, count, config.char_embedding_size, width)
+        weights |= {f"convolutions.{i}.{kind}": tensor for kind, tensor in layer.items()}
     for i in range(config.num_highway_layers):
-        for kind, tensor in tensors.take_affine(
-            names.highway.format(i), 2 * features, features
-        ).items():
+        layer = tensors.take_affine(names.highway.format(i), 2 * features, features)
+        for kind, tensor in layer.items():
             weights[f"highways.{i}.transform.{kind}"] = tensor[:features].clone()
             weights[f"highways.{i}.gate.{kind}"] = -tensor[features:]  # theirs opens to the input
-    found = tensors.take_affine(
-        names.projection, config.projection_size, features + config.word_embedding_size
-    )
-    weights |= {f"projection.{kind}": tensor for kind, tensor in found.items()}
+    inputs = features + config.word_embedding_size
+    layer = tensors.take_affine(names.projection, config.projection_size, inputs)
+    weights |= {f"projection.{kind}": tensor for kind, tensor in layer.items()}
     return {f"bilm.word_encoder.{name}": tensor for name, tensor in weights.items()}
 
 
-def read_lstms(config: ElmoConfig, names: Names, tensors: Tensors) -> StateDict:
+def read_lstms(config: ElmoConfig, names: ModuleNames, tensors: Tensors) -> StateDict:
     weights, size, cells = {}, config.projection_size, config.cell_size
 
     def gates(name: str, *shape: int, added: float = 0) -> Tensor:
+        """Take a tensor, and put its four gates in our order."""
         write, forget, candidate, read = tensors.take(name, (4 * cells, *shape)).chunk(4)
         return torch.cat([write, candidate, forget - added, read])
 
