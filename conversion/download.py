@@ -11,8 +11,8 @@ from huggingface_hub import cached_assets_path, constants
 from tqdm.auto import tqdm
 
 from .archives import MAX_BYTES
-from .checkpoint import base_name
 from .bad_downloads import DamageError
+from .checkpoint import base_name
 
 CHUNK_BYTES = 2**16
 

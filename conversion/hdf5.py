@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 import torch
 
-from .checkpoint import Tensors
 from .bad_downloads import DamageError, describe_bad_download
+from .checkpoint import Tensors
 
 MAX_COMPRESSION = 20  # of a large tensor; trained weights hardly compress at all
 

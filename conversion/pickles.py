@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from .archives import expansion_limit
-from .checkpoint import Tensors
 from .bad_downloads import DamageError, describe_bad_download
+from .checkpoint import Tensors
 
 
 def open_pickle(path: Path) -> Tensors:

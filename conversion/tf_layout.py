@@ -12,7 +12,7 @@ from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.model.tokenization_elmo import UNKNOWN_WORD
 
-from .checkpoint import Checkpoint, Shape, CheckpointFolder, StateDict, Tensors
+from .checkpoint import Checkpoint, CheckpointFolder, Shape, StateDict, Tensors
 from .options import make_config
 from .tables import read_table
 from .tf_options import read_options

@@ -1,4 +1,4 @@
-"""Every private name of torch that the engines use. When torch changes one, this is the file."""
+"""The engines use torch's private names only here, so a change in torch is mended in one file."""
 
 from collections.abc import Callable, Iterable
 
@@ -13,7 +13,7 @@ LIBRARY = torch._C.__file__  # through which its OpenMP and MKL can be reached
 
 
 def is_transforming() -> bool:
-    """Whether `torch.func` or forward-mode differentiation is under way."""
+    """Tell whether `torch.func` or forward-mode differentiation is under way."""
     return torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
 
 
@@ -21,8 +21,8 @@ def is_batched(gradient: Tensor) -> bool:
     return is_legacy_batchedtensor(gradient)
 
 
-def has_a_mode() -> bool:
-    """Whether a torch mode intercepts operations. The CPU as the default device is harmless."""
+def has_active_mode() -> bool:
+    """Tell whether a torch mode intercepts operations. A default device of "cpu" is harmless."""
     devices = {str(getattr(mode, "device", None)) for mode in _get_current_function_mode_stack()}
     return torch._C._len_torch_dispatch_stack() > 0 or bool(devices - {"cpu"})
 
@@ -36,36 +36,42 @@ def has_hooks(module: nn.Module) -> bool:
 
 
 def is_replica(module: nn.Module) -> bool:
-    """Whether `nn.DataParallel` made it, and so its weights are not among its parameters."""
+    """Tell whether `nn.DataParallel` made a module, whose weights are then not its parameters."""
     return getattr(module, "_is_replica", False)
 
 
-def own_parameters(module: nn.Module) -> Iterable[nn.Parameter | None]:
-    """`parameters(recurse=False)`, whose cost a single sentence would notice."""
+def direct_parameters(module: nn.Module) -> Iterable[nn.Parameter | None]:
+    """Return `parameters(recurse=False)`, which is too slow to call for a single sentence."""
     return module._parameters.values()
 
 
 def version_of(weight: Tensor) -> int:
-    """It grows with each change in place that torch counts."""
+    """Return a number that grows with each change in place that torch counts."""
     return 0 if weight.is_inference() else weight._version
 
 
 def has_vnni() -> bool:
-    return getattr(torch.cpu, "_is_vnni_supported", bool)()
+    return hasattr(torch.cpu, "_is_vnni_supported") and torch.cpu._is_vnni_supported()
 
 
 def fbgemm_product(levels: Tensor, steps: Tensor) -> Callable[[Tensor, float, int], Tensor]:
-    """By `levels * steps[:, None]`, of floats that it rounds by a step and a zero level."""
+    """Return fbgemm's product with the weights `levels * steps[:, None]`.
+
+    The product takes floats, and the step and the zero level by which it rounds them to bytes.
+    """
     zeros = torch.zeros(len(levels), dtype=torch.long)
     weight = torch._make_per_channel_quantized_tensor(levels, steps.double(), zeros, 0)
     packed = torch.ops.quantized.linear_prepack(weight, None)
-    # `op` skips a search of the arguments in Python, which one sentence by itself notices.
+    # `op` skips a search of the arguments in Python, which would slow a single sentence.
     kernel = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default.op
     return lambda x, step, zero: kernel(x, step, zero, packed)
 
 
 def onednn_product(levels: Tensor, steps: Tensor) -> Callable[[Tensor, float, int], Tensor]:
-    """The same, of inputs that are rounded to bytes already."""
+    """Return oneDNN's product with the weights `levels * steps[:, None]`.
+
+    The product takes bytes, and the step and the zero level by which they were rounded.
+    """
     weight = torch.ops.onednn.qlinear_prepack(levels, None), steps, torch.zeros_like(steps).long()
     kernel = torch.ops.onednn.qlinear_pointwise.default
     plain_output = None, 1.0, 0, torch.float32, "none", list[float](), ""

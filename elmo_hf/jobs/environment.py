@@ -1,4 +1,4 @@
-"""What a bug report needs to know of this installation."""
+"""Describe this installation, for a bug report."""
 
 import platform
 import sysconfig
@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from elmo_hf.engines.cpu.native import BUILDS, best_build
-from elmo_hf.engines.obstacles import obstacles
+from elmo_hf.engines.eligibility import why_ineligible
 from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import load_model
@@ -21,7 +21,7 @@ PACKAGES = ["transformers", "tokenizers", "accelerate", "huggingface-hub", "nump
 def describe_environment(
     model: str | Path = MODEL, device: str | None = None, precision: str = PRECISION
 ) -> dict[str, str]:
-    """Give the versions, the devices, and the engine that runs a model, and why no faster does.
+    """Report the versions, the devices, the engine that runs a model, and why no faster one does.
 
     The arguments are those of `load`.
 
@@ -47,8 +47,8 @@ def describe_environment(
 
 
 def _engine(model: ElmoModel) -> str:
-    if obstacle := next(obstacles(model.bilm, ()), None):
-        return f"reference, because {obstacle}"
+    if reason := why_ineligible(model.bilm):
+        return f"reference, because {reason}"
     if best_build():
         return "cpu, with the C kernels"
     if sysconfig.get_platform() != "linux-x86_64":

@@ -1,1 +1,1 @@
-"""The fast path for a CPU: `Inference` with our kernels or with torch's, and `Training`."""
+"""The CPU has two engines: `Inference`, on our kernels or on torch's, and `Training`."""

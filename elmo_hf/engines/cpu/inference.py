@@ -1,15 +1,15 @@
-"""The biLM without gradients: packed, in place, and with both directions at once."""
+"""Run the biLM without gradients: packed, in place, and with both directions at once."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from elmo_hf.engines.packing import Packing, Part, Steps, join, merge_beginnings
+from elmo_hf.engines.packing import HalfLayer, Packing, Steps, join, merge_prefixes
 from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
 
@@ -22,11 +22,11 @@ from .words import encode_words, pool_by_lookup
 
 COPIED_WORDS = 512  # at a time
 
-Half = tuple[np.ndarray, np.ndarray]  # a `Part` in NumPy
+HalfArrays = tuple[np.ndarray, np.ndarray]  # the table and rows of a `HalfLayer`, in NumPy
 
 
-class OneWay(NamedTuple):
-    layers: list[Part]
+class DirectionOutput(NamedTuple):
+    layers: list[HalfLayer]
     hiddens: list[Tensor]  # each LSTM's last state, if a first was given
     cells: list[Tensor]
 
@@ -52,24 +52,20 @@ class Inference:
 
     @torch.inference_mode()
     def read_batches(self, batches: Iterable[Sentences], layers: slice) -> Iterator[np.ndarray]:
-        """These layers of each sentence in turn, without boundaries: (layers, words, hidden_size)
+        """Yield each sentence's (layers, words, hidden_size), without its boundaries.
 
         The next batch is started before this one is waited for, so that no core stands idle.
         """
-        started = ((self._start(batch, None), batch.lengths.tolist()) for batch in batches)
-        waiting = list(islice(started, 1))
-        while waiting:
-            waiting += islice(started, 1)
-            readings, lengths = waiting.pop(0)
-            # NumPy copies without waking torch's other threads, which would then spin a while.
-            halves = ([(x.numpy(), y.numpy()) for x, y in one.layers[layers]] for one in readings)
-            arrays = list(zip(*halves, strict=True))
-            for row, length in enumerate(lengths):
-                # The last sentence lets go of each layer in turn, so a long one is not held twice.
-                yield _gather(arrays if row == len(lengths) - 1 else arrays.copy(), row, length - 2)
+        running: deque[tuple[Iterator[DirectionOutput], list[int]]] = deque()
+        for batch in batches:
+            running.append((self._start(batch, None), batch.lengths.tolist()))
+            if len(running) > 1:
+                yield from _split_batch(*running.popleft(), layers)
+        if running:
+            yield from _split_batch(*running.popleft(), layers)
 
-    def _start(self, sentences: Sentences, state: ElmoState | None) -> Iterator[OneWay]:
-        """Set both directions going. Taking their results waits for them."""
+    def _start(self, sentences: Sentences, state: ElmoState | None) -> Iterator[DirectionOutput]:
+        """Start both directions. Iterating over the result waits for them."""
         read = partial(self._read, sentences.vectors, Packing(sentences), state)
         if len(sentences.lengths) > 1:
             return map_on_halves(read, (FORWARD, BACKWARD))
@@ -77,40 +73,47 @@ class Inference:
 
     def _read(
         self, vectors: Tensor, packing: Packing, state: ElmoState | None, direction: int
-    ) -> OneWay:
+    ) -> DirectionOutput:
         rows, steps = packing.words(direction), Steps(packing.sizes)
-        places = torch.arange(len(rows))
+        output_rows = torch.arange(len(rows))
         if state is None and packing.sizes[0] > 1:
-            rows, steps, places = merge_beginnings(rows, packing.sizes)
-        places = packing.unpack(direction, places)
-        parts, hiddens, cells = [Part(vectors, packing.rows)], [], []
+            rows, steps, output_rows = merge_prefixes(rows, packing.sizes)
+        output_rows = packing.unpack(direction, output_rows)  # (batch, words + 2)
+        layers, hiddens, cells = [HalfLayer(vectors, packing.rows)], [], []
         for depth, lstm in enumerate(self.bilm.stack(direction)):
-            below = parts[-1].table
+            below = layers[-1].table
             first = [x[direction, depth, packing.longest_first] for x in state or ()]
             output, cell = self._run(lstm, below, rows, steps, first)
             if state is not None:
-                last = places.amax(1)  # the row in which each sentence ends
+                last = output_rows.amax(1)  # the row in which each sentence ends
                 hiddens.append(output[last])
                 cells.append(cell[packing.longest_first.argsort()])
             if depth > 0 and self.bilm.skip_connections:
                 output.add_(below)
-            parts.append(Part(output, places))
+            layers.append(HalfLayer(output, output_rows))
             rows = torch.arange(len(output))
-        return OneWay(parts, hiddens, cells)
+        return DirectionOutput(layers, hiddens, cells)
 
     def _run(
         self, lstm: Lstm, table: Tensor, rows: Tensor, steps: Steps, state: list[Tensor]
     ) -> tuple[Tensor, Tensor]:
-        """`Lstm.forward` over `table[rows]`: (packed, size), and each row's last cell."""
+        """Run an LSTM over `table[rows]`. Return its (packed, size) outputs and its last cells."""
         recurrent, projection = self._product(lstm.recurrent), self._product(lstm.projection)
         width = 4 * lstm.cell_size
         input_gates = gates_by_step(self._product(lstm.input), width, table, rows, steps.sizes)
         outputs = buffer(len(rows), lstm.size)
         cells, spares = (padded_buffer(max(steps.sizes), lstm.cell_size) for _ in range(2))
-        hidden, cells[: steps.sizes[0]] = state or (None, 0)
+        hidden: Tensor | None = None  # for a state of zeros, whose product is skipped
+        if state:
+            hidden, first_cell = state
+            cells[: steps.sizes[0]] = first_cell
+        else:
+            cells[: steps.sizes[0]] = 0
+        # Slicing at every step would slow a single sentence.
         views = {size: (cells[:size], spares[:size]) for size in set(steps.sizes)}
         for time, output in enumerate(outputs.split(steps.sizes)):
-            gates, (cell, spare) = next(input_gates), views[steps.sizes[time]]
+            gates = next(input_gates)
+            cell, spare = views[steps.sizes[time]]
             if time < len(steps.parents):
                 cell.copy_(torch.index_select(cells, 0, steps.parents[time], out=spare))
             if hidden is not None:
@@ -133,14 +136,29 @@ class Inference:
         return self._product(layer)(x, x.new_empty(len(x), width))
 
 
-def _gather(layers: list[tuple[Half, ...]], sentence: int, words: int) -> np.ndarray:
-    """(layers, words, hidden_size), from each half's table and rows. It empties `layers`."""
-    size = layers[0][0][0].shape[1]
+def _split_batch(
+    directions: Iterator[DirectionOutput], lengths: list[int], layers: slice
+) -> Iterator[np.ndarray]:
+    """Wait for a batch, and yield each sentence's (layers, words, hidden_size)."""
+    # NumPy copies without waking torch's other threads, which would then spin a while.
+    halves = ([(x.numpy(), y.numpy()) for x, y in output.layers[layers]] for output in directions)
+    arrays = list(zip(*halves, strict=True))
+    for row, length in enumerate(lengths):
+        # The last sentence frees each layer as it is copied, so that a long one is not held twice.
+        is_last = row == len(lengths) - 1
+        yield _gather(arrays if is_last else arrays.copy(), row, length - 2)
+
+
+def _gather(layers: list[tuple[HalfArrays, ...]], sentence: int, words: int) -> np.ndarray:
+    """Copy one sentence into an array of (layers, words, hidden_size). This empties `layers`."""
+    table, _ = layers[-1][FORWARD]
+    size = table.shape[1]
     array = np.empty((len(layers), words, 2 * size), dtype=np.float32)
-    while layers:
+    for depth in reversed(range(len(layers))):
         for direction, (table, rows) in enumerate(layers.pop()):
-            own = rows[sentence, 1 : 1 + words]
-            half = array[len(layers), :, direction * size : (direction + 1) * size]
+            word_rows = rows[sentence, 1 : 1 + words]
+            half = array[depth, :, direction * size : (direction + 1) * size]
             for start in range(0, words, COPIED_WORDS):
-                half[start : start + COPIED_WORDS] = table[own[start : start + COPIED_WORDS]]
+                block = slice(start, start + COPIED_WORDS)
+                half[block] = table[word_rows[block]]
     return array

@@ -1,9 +1,11 @@
-"""Products in 8-bit integers, for `precision="int8"`: faster on x86, and slightly inexact.
+"""Multiply in 8-bit integers, for `precision="int8"`. That is faster on x86, and slightly inexact.
 
 The model keeps its exact weights. Every set of kernels is given the same rounded copy of them.
 """
 
+from collections.abc import Callable, Iterable
 from functools import cache, partial
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import torch
@@ -21,34 +23,50 @@ FOUR_LEVELS = 124  # as rounding may add almost one to each
 WEIGHTS_AT_ONCE = 2**18  # which stay in the cache
 WATCHED = 1024  # weights of a layer, by which a change that torch does not count is noticed
 
-_copies: WeakKeyDictionary[nn.Linear, tuple[object, Product]] = WeakKeyDictionary()
+Copy = TypeVar("Copy")
+
+_copies: WeakKeyDictionary[nn.Module, tuple[object, object]] = WeakKeyDictionary()
 
 
 def product(layer: nn.Linear, kernels: Kernels) -> Product:
-    """By the layer's rounded copy, which is made anew when its weights have changed."""
-    identity, copy = (kernels, fingerprint(layer.weight)), _copies.get(layer)
-    if copy is None or copy[0] != identity:
-        copy = _copies[layer] = identity, kernels.integers(*rounded(layer.weight.detach()))
-    return partial(copy[1], layer.bias)
+    """Return the product with a linear layer's rounded weights and its exact bias."""
+    multiply = cached_copy(
+        layer, [layer.weight], kernels, lambda: kernels.integers(*rounded(layer.weight.detach()))
+    )
+    return partial(multiply, layer.bias)
+
+
+def cached_copy(
+    module: nn.Module, weights: Iterable[Tensor], settings: object, make: Callable[[], Copy]
+) -> Copy:
+    """Return a module's rounded copy, and make it again if the weights or settings have changed."""
+    key = settings, [fingerprint(weight) for weight in weights]
+    cached_key, copy = _copies.get(module, (None, None))
+    if cached_key != key:
+        copy = make()
+        _copies[module] = key, copy
+    return cast(Copy, copy)
 
 
 def fingerprint(weight: Tensor) -> object:
-    """A value that changes with the weights."""
+    """Return a value that changes when the weights do."""
     weight = weight.detach()
     # Fused optimisers, and the merging of an adapter, leave the version as it is.
-    sample = weight.flatten()[:: weight.numel() // WATCHED | 1].numpy().tobytes()
+    stride = weight.numel() // WATCHED | 1  # an odd one, so that the sample spans the columns
+    sample = weight.flatten()[::stride].numpy().tobytes()
     return weight.data_ptr(), version_of(weight), sample
 
 
 @cache
 def is_exact(kernels: Kernels) -> bool:
-    """Whether their integer product exists here, and is right for the largest sums of levels.
+    """Tell whether the integer product exists here, and is right for the largest sums of levels.
 
     Those come from every pattern of signs, with the largest inputs, in many rows and in few.
     A kernel that saturates fails.
     """
     signs = torch.cartesian_prod(*[torch.tensor([-1, 0, 1], dtype=torch.float32)] * 8)
-    (levels, steps), x = rounded(signs), 127 * signs[[0, -1] * 32]
+    levels, steps = rounded(signs)
+    x = 127 * signs[[0, -1] * 32]  # 64 rows, which are all -127 and all 127 in turn
     try:
         multiply = kernels.integers(levels, torch.ones_like(steps))
         found = [multiply(None, rows, x.new_empty(len(rows), len(levels))) for rows in (x, x[:2])]
@@ -58,7 +76,7 @@ def is_exact(kernels: Kernels) -> bool:
 
 
 def rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """The levels, and the steps: `weight` is about `levels * steps[:, None]`."""
+    """Round a matrix to int8 levels and a step a row: it is about `levels * steps[:, None]`."""
     parts = weight.split(1 + WEIGHTS_AT_ONCE // weight.shape[1])
     levels, steps = zip(*map(_round_rows, parts), strict=True)
     return torch.cat(levels), torch.cat(steps)
@@ -76,8 +94,9 @@ def _round_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _largest_four(rows: Tensor) -> Tensor:
-    """Of each row: the most that the weights of one sign total in any four."""
+    """Return, for each row, the largest total of the weights of one sign in any of its fours."""
     eights = F.pad(rows, (0, -rows.shape[1] % 8)).reshape(-1, 8).T
     fours = rows.new_tensor(FOURS)
+    # The sum of the sizes plus the size of the sum is twice the total of the heavier sign.
     twice = (fours @ eights.abs()).add_((fours @ eights).abs_())  # (2, rows * eights)
     return twice.view(2, len(rows), -1).amax((0, 2)) / 2

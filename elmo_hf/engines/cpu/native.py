@@ -1,5 +1,8 @@
-"""The C kernels in `csrc/`, for inference on x86. Installing builds them where it can, on Linux
-with gcc; without them, torch does the same work more slowly. They check nothing, so this does."""
+"""Call the C kernels in `csrc/`, for inference on x86.
+
+Installing builds them on Linux with gcc. Without them, torch does the same work more slowly. They
+do not check their arguments, so every shape and type is checked here.
+"""
 
 import ctypes
 from ctypes import c_float, c_long, c_void_p
@@ -27,14 +30,15 @@ class Weight(ctypes.Structure):
 
 
 class Build(Kernels):
-    """One library, compiled for one set of instructions."""
+    """A build is one library of the kernels, which was compiled for one set of instructions."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
         self.library = library
 
     def floats(self, weight: Tensor, bias: Tensor | None) -> Product:
-        weight, offsets = weight.detach().contiguous(), _vector(bias, len(weight))
-        (outputs, inputs), matrix = weight.shape, _matrix(weight, *weight.shape)
+        outputs, inputs = weight.shape
+        matrix = _matrix(weight.detach().contiguous(), outputs, inputs)
+        offsets = _vector(bias, outputs)
         backwards = cycle([True, False])  # the weights that were read last are still in the cache
 
         def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
@@ -47,7 +51,9 @@ class Build(Kernels):
         return product
 
     def integers(self, levels: Tensor, steps: Tensor) -> Product:
-        (outputs, inputs), panel = levels.shape, self.library.panel_outputs()
+        outputs, inputs = levels.shape
+        panel = self.library.panel_outputs()
+        # This is the layout of `Weight` in integers.c.
         levels = F.pad(levels, (0, -inputs % self.library.lanes(), 0, -outputs % panel))
         panels = levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous()
         sums = torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)])
@@ -74,7 +80,7 @@ class Build(Kernels):
 
 @cache
 def best_build() -> Build | None:
-    """Of those that this CPU can run."""
+    """Return the fastest build that this CPU can run, or None if there is none."""
     vectors = torch.backends.cpu.get_cpu_capability().lower()
     vnni = open_build(f"{vectors}_vnni")
     return vnni if vnni and vnni.library.cpu_has_vnni() else open_build(vectors)

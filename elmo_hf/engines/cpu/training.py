@@ -1,4 +1,4 @@
-"""The biLM with gradients: packed, and with a hand-written backward through each LSTM.
+"""Run the biLM with gradients: packed, and with a hand-written backward through each LSTM.
 
 Autograd would form each weight's gradient at every step. Here it is one product over all steps,
 and the gate arithmetic runs in place.
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
-from elmo_hf.engines.packing import Packing, Part, join
+from elmo_hf.engines.packing import HalfLayer, Packing, join
 from elmo_hf.engines.torch_internals import is_batched
 from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
@@ -38,27 +38,34 @@ class Training:
         self, sentences: Sentences, state: ElmoState | None, dropout: float
     ) -> BiLmOutput:
         stacks = [self.bilm.stack(FORWARD), self.bilm.stack(BACKWARD)]
-        names = ({*dict(lstm.named_parameters())} for stack in stacks for lstm in stack)
-        if state is not None or any(own != {*WEIGHTS} for own in names):  # as without a projection
+        if state is not None or not all(_has_usual_weights(x) for stack in stacks for x in stack):
             return self.bilm.read_sentences(sentences, state, dropout)
-        packing, vectors, halves = Packing(sentences), sentences.vectors, []
-        for direction, stack in enumerate(stacks):
-            places = packing.unpack(direction, torch.arange(sum(packing.sizes)))
-            parts = [Part(vectors, sentences.rows)]
-            for depth, lstm in enumerate(stack):
-                below = parts[-1].table
-                x = _drop_out(below, packing, dropout) if depth else F.dropout(below, dropout)
-                rows = None if depth else packing.words(direction)
-                weights = map(lstm.get_parameter, WEIGHTS)
-                output = Recurrence.apply(lstm, packing.sizes, rows, x, *weights)
-                skips = depth > 0 and self.bilm.skip_connections
-                parts.append(Part(output + below if skips else output, places))
-            halves.append(parts)
-        return BiLmOutput(join(*halves), None)
+        packing = Packing(sentences)
+        forward = self._read(sentences, packing, FORWARD, dropout)
+        backward = self._read(sentences, packing, BACKWARD, dropout)
+        return BiLmOutput(join(forward, backward), None)
+
+    def _read(
+        self, sentences: Sentences, packing: Packing, direction: int, dropout: float
+    ) -> list[HalfLayer]:
+        output_rows = packing.unpack(direction, torch.arange(sum(packing.sizes)))
+        layers = [HalfLayer(sentences.vectors, sentences.rows)]
+        for depth, lstm in enumerate(self.bilm.stack(direction)):
+            below = layers[-1].table
+            if depth == 0:  # the table has a row for each distinct word
+                x, rows = F.dropout(below, dropout), packing.words(direction)
+            else:
+                x, rows = _drop_out(below, packing, dropout), None
+            weights = map(lstm.get_parameter, WEIGHTS)
+            output = Recurrence.apply(lstm, packing.sizes, rows, x, *weights)
+            if depth > 0 and self.bilm.skip_connections:
+                output = output + below
+            layers.append(HalfLayer(output, output_rows))
+        return layers
 
 
 class Recurrence(torch.autograd.Function):
-    """`Lstm.forward` from zeros, over the packed sequence `x` or `x[index]`: (packed, size)"""
+    """Run an LSTM from zeros over the packed rows `x` or `x[index]`, and give (packed, size)."""
 
     @staticmethod
     def forward(
@@ -128,28 +135,36 @@ class Recurrence(torch.autograd.Function):
         return None, None, None, d_input @ input_weight, *d_weights
 
 
+def _has_usual_weights(lstm: Lstm) -> bool:
+    """Tell whether an LSTM has just the weights that `Recurrence` takes, with a projection."""
+    return {name for name, _ in lstm.named_parameters()} == set(WEIGHTS)
+
+
 def _plain_gradients(
     lstm: nn.Module, sizes: list[int], index: Tensor | None, inputs: list[Tensor], d_outputs: Tensor
 ) -> list[Tensor | None]:
-    """Through the reference, for a backward pass that is itself differentiated or batched."""
-    running, again = leading(torch.tensor(sizes), sizes[0]), torch.is_grad_enabled()
+    """Go back through the plain LSTM, for a backward pass that is differentiated or batched."""
+    running = leading(torch.tensor(sizes), sizes[0])  # (steps, batch)
+    create_graph = torch.is_grad_enabled()
     with torch.enable_grad():
-        # Views, so that a weight that also shaped `x` gets only this layer's share.
-        x, *weights = inputs = [y.view_as(y) for y in inputs]
+        # With views, a weight that also shaped `x` gets only this layer's share of its gradient.
+        inputs = [y.view_as(y) for y in inputs]
+        x, *weights = inputs
         padded = x.new_zeros(*running.shape, x.shape[1]).index_put((running,), _rows(x, index))
         arguments = padded.transpose(0, 1), running.sum(0)
         outputs, *_ = functional_call(lstm, dict(zip(WEIGHTS, weights, strict=True)), arguments)
-        packed, wanted = outputs.transpose(0, 1)[running], [y for y in inputs if y.requires_grad]
-        found = iter(torch.autograd.grad(packed, wanted, d_outputs, create_graph=again))
+        packed = outputs.transpose(0, 1)[running]
+        wanted = [y for y in inputs if y.requires_grad]
+        found = iter(torch.autograd.grad(packed, wanted, d_outputs, create_graph=create_graph))
     return [next(found) if y.requires_grad else None for y in inputs]
 
 
 def _drop_out(packed: Tensor, packing: Packing, dropout: float) -> Tensor:
-    """Drawn for the padded batch, so that a seed gives what it gives in the reference."""
+    """Draw the dropout for the padded batch, so that a seed gives the reference's result."""
     if not dropout:
         return packed
     noise = F.dropout(packed.new_ones(packing.rows.numel(), packed.shape[1]), dropout)
-    return packed * noise.index_select(0, packing.orders[0])
+    return packed * noise.index_select(0, packing.positions[FORWARD])
 
 
 def _rows(x: Tensor, index: Tensor | None) -> Tensor:
@@ -157,5 +172,5 @@ def _rows(x: Tensor, index: Tensor | None) -> Tensor:
 
 
 def _steps(sizes: list[int]) -> list[tuple[slice, int]]:
-    """The packed rows of each step, and their number."""
+    """Return the packed rows of each step, and their number."""
     return [(slice(end - n, end), n) for end, n in zip(accumulate(sizes), sizes, strict=True)]

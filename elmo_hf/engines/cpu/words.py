@@ -1,5 +1,8 @@
-"""`WordEncoder.forward` with less work. Short words are filled up to 50 characters, and every
-window that covers only fill gives the same value, so one of them stands for the rest, exactly."""
+"""Compute `WordEncoder.forward` with less work.
+
+Short words are padded to 50 characters. Every window that covers only padding gives the same value,
+so it is computed once.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -18,13 +21,13 @@ SUMS_AT_ONCE = 2**14  # words times filters in a lookup: malloc holds on to the 
 
 Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
 Pool = Callable[[WordEncoder, Tensor], Tensor]
-Spread = Callable[[Callable[[Tensor], Tensor], Sequence[Tensor]], Iterable[Tensor]]  # as `map`
+Map = Callable[[Callable[[Tensor], Tensor], Sequence[Tensor]], Iterable[Tensor]]
 
 
 def encode_words(
-    encoder: WordEncoder, ids: Tensor, linear: Linear, pool: Pool, spread: Spread
+    encoder: WordEncoder, ids: Tensor, linear: Linear, pool: Pool, map_chunks: Map
 ) -> Tensor:
-    """`spread` maps over parts of the words: one, or an even number for its two workers."""
+    """Encode words in chunks of similar length: (words, width) -> (words, projection_size)."""
 
     def encode(ids: Tensor) -> Tensor:
         parts = []
@@ -40,13 +43,15 @@ def encode_words(
         return linear(encoder.projection, torch.cat(parts, dim=1))
 
     order = _lengths(ids).argsort()
-    count = 2 * math.ceil(len(ids) / (2 * WORDS_AT_ONCE)) if len(ids) > WORDS_AT_ONCE else 1
-    vectors = torch.cat([*spread(encode, ids.index_select(0, order).chunk(count))])
+    count = math.ceil(len(ids) / WORDS_AT_ONCE)
+    count = count + count % 2 if count > 1 else 1  # an even number keeps two workers busy
+    chunks = ids.index_select(0, order).chunk(count)
+    vectors = torch.cat(list(map_chunks(encode, chunks)))
     return vectors.index_select(0, order.argsort())
 
 
 def pool_by_products(encoder: WordEncoder, char_ids: Tensor) -> Tensor:
-    """Each filter's maximum over the positions of each word: (words, filters)"""
+    """Return each filter's maximum over the positions of each word, as (words, filters)."""
     pooled = []
     for group, length in _groups(char_ids, _lengths(char_ids).tolist(), GROUP_SIZE):
         characters, maxima = encoder.characters(group), []  # (words, characters, char size)
@@ -59,8 +64,11 @@ def pool_by_products(encoder: WordEncoder, char_ids: Tensor) -> Tensor:
 
 
 def pool_by_lookup(encoder: WordEncoder, char_ids: Tensor) -> Tensor:
-    """The same for inference. What a character adds at each offset in a window is computed once,
-    and a window is then a sum of such rows."""
+    """Return what `pool_by_products` does, faster, for inference.
+
+    What a character adds at each offset in a window is computed once, and a window is then the sum
+    of such rows.
+    """
     distinct, rows = char_ids.unique(return_inverse=True)
     characters, lengths, maxima = encoder.characters(distinct), _lengths(rows).tolist(), []
     for convolution in cast(Iterable[Convolution], encoder.convolutions):
@@ -81,5 +89,5 @@ def _groups(ids: Tensor, lengths: list[int], size: int) -> list[tuple[Tensor, in
 
 
 def _lengths(ids: Tensor) -> Tensor:
-    """Of each row, without its trailing fill."""
+    """Return the length of each word's spelling without its trailing padding."""
     return (torch.arange(1, ids.shape[1] + 1) * (ids != ids[:, -1:])).amax(1)

@@ -1,4 +1,4 @@
-/* What differs with the width of a vector, for AVX2 and FMA. avx512.h is its twin. */
+/* Define all that depends on the width of a vector, for AVX2 and FMA. avx512.h is its twin. */
 #define LANES 8
 #define WIDTH 2 /* vectors in a row of a tile, whose sums must fit in the registers */
 #define INTEL(name) _mm256_##name
@@ -19,13 +19,13 @@ INLINE void store_some(float *to, Floats x, long count) {
     _mm256_maskstore_ps(to, first_lanes(count), x);
 }
 
-/* Of integers from 0 to 255. */
+/* Store integers from 0 to 255 as bytes. */
 INLINE void store_bytes(uint8_t *to, Bits x) {
     __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(x), _mm256_extracti128_si256(x, 1));
     _mm_storel_epi64((__m128i *)to, _mm_packus_epi16(shorts, shorts));
 }
 
-/* Of the blocks of four floats in `a` and then `b`: the first and every other, or else the rest. */
+/* Number the blocks of four floats in `a` and then `b` from 0, and take the even or odd ones. */
 INLINE Floats even_blocks(Floats a, Floats b) { return _mm256_permute2f128_ps(a, b, 0x20); }
 
 INLINE Floats odd_blocks(Floats a, Floats b) { return _mm256_permute2f128_ps(a, b, 0x31); }

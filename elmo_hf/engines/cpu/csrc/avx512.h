@@ -1,4 +1,4 @@
-/* What avx2.h defines, for AVX-512. */
+/* Define what avx2.h does, for AVX-512. */
 #define LANES 16
 #define WIDTH 4
 #define INTEL(name) _mm512_##name

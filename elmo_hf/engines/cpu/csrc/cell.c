@@ -1,4 +1,4 @@
-/* The part of `Lstm.step` between its two products, in one pass over the gates. */
+/* Compute the part of `Lstm.step` between its two products, in one pass over the gates. */
 #include "vectors.h"
 
 #define FLAT 30.0f /* past this, a sigmoid is within 1e-13 of its limit */
@@ -9,7 +9,7 @@ INLINE Floats clip(Floats x, float limit) {
     return INTEL(min_ps)(spread(limit), INTEL(max_ps)(spread(-limit), x));
 }
 
-/* 2^n e^r for a whole n and |r| <= ln(2) / 2, where a Taylor series is good to 2e-7. */
+/* Compute 2^n e^r for a whole n and |r| <= ln(2) / 2, where a Taylor series is good to 2e-7. */
 INLINE Floats exponential(Floats x) {
     Bits n = INTEL(cvtps_epi32)(x * 1.44269504f);
     Floats r = x - INTEL(cvtepi32_ps)(n) * 0.693147181f;

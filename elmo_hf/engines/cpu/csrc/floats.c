@@ -1,4 +1,4 @@
-/* x @ weight.T in fp32. The weights are read where they lie, so no copy can go stale. */
+/* Compute x @ weight.T in fp32. The weights are read where they lie, so no copy can go stale. */
 #include "vectors.h"
 
 #define ROWS 6     /* by a panel: a tile, whose sums fill three quarters of the registers */
@@ -8,7 +8,7 @@
 
 typedef Floats Panel[DEPTH][WIDTH];
 
-/* LANES rows of `weight` by up to LANES inputs, turned so that each input has a vector. */
+/* Transpose LANES rows of `weight` by up to LANES inputs, so that each input has a vector. */
 INLINE void transpose(Matrix weight, long row, long input, Floats (*to)[WIDTH], int part) {
     Floats a[LANES], b[LANES];
     UNROLLED for (int i = 0; i < LANES; i++)
@@ -31,7 +31,7 @@ INLINE void transpose(Matrix weight, long row, long input, Floats (*to)[WIDTH], 
     UNROLLED for (int i = 0; i < LANES; i++) to[i][part] = a[i];
 }
 
-/* Meanwhile it fetches `ahead`: rows of the weights that are to be transposed next. */
+/* Multiply rows by a panel, and meanwhile fetch `ahead`: the weights to be transposed next. */
 INLINE void sum_rows(int rows, Matrix x, Panel panel, Matrix ahead, Floats result[][WIDTH]) {
     Floats sums[ROWS][WIDTH] = {0};
     long run = 1 + (x.columns - 1) / ahead.rows;
@@ -52,7 +52,7 @@ APART void sum_tile(const Matrix *x, Panel panel, const Matrix *ahead, Floats su
         if (x->rows == known) sum_rows(known, *x, panel, *ahead, sums);
 }
 
-/* What DEPTH inputs from `input` give to a panel of outputs from `column`. */
+/* Compute what DEPTH inputs from `input` give to a panel of outputs from `column`. */
 static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, int add, long column,
                      long input) {
     Panel panel;
@@ -74,7 +74,7 @@ static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, int
     }
 }
 
-/* The sum of each vector. */
+/* Add up each vector, and return the sums in one vector. */
 INLINE Floats totals(Floats sums[LANES]) {
     UNROLLED for (int count = LANES / 2; count; count /= 2)
         UNROLLED for (int i = 0; i < count; i++) {
@@ -85,8 +85,8 @@ INLINE Floats totals(Floats sums[LANES]) {
     return sums[0];
 }
 
-/* LANES outputs of one row, as dot products. Memory sets the pace, so it fetches a share of the
-   next weights, unless it reads so many rows at once that this would only hinder. */
+/* Compute LANES outputs of one row as dot products. Memory sets the pace, so this fetches a share
+   of the next weights, unless it reads so many rows at once that this would only hinder. */
 INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
     Floats sums[LANES] = {0};
     const float *rows[LANES], *ahead = at(weight, column + LANES, 0);

@@ -1,4 +1,4 @@
-/* x @ weight.T in 8-bit integers, with a scale for each row of either. */
+/* Compute x @ weight.T in 8-bit integers, with a scale for each row of either. */
 #include <cpuid.h>
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
 }
 #endif
 
-/* As native.py packs it. Inputs are filled up to a multiple of LANES, and outputs of PANEL. */
+/* native.py packs this. Inputs are padded to a multiple of LANES, and outputs of PANEL. */
 typedef struct {
     const Ints *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes */
     const float *steps; /* (outputs,) the value of a level */
@@ -43,14 +43,14 @@ int lanes(void) { return LANES; }
 
 int panel_outputs(void) { return PANEL; }
 
-/* For vectors of this width. */
+/* Tell whether this CPU has VNNI for vectors of this width. */
 int cpu_has_vnni(void) {
     unsigned a, b, c, d;
     if (LANES == 16) return __get_cpuid_count(7, 0, &a, &b, &c, &d) && c & 1 << 11;
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & 1 << 4;
 }
 
-/* Gives the value of a level, which is NaN if an input is not finite. */
+/* Round a row to bytes. Return the value of a level, which is NaN if an input is not finite. */
 static float quantize(const float *x, long count, uint8_t *levels) {
     Floats most = spread(1e-30f), faults = {0};
     for (long k = 0; k < count; k += LANES) {
@@ -88,7 +88,7 @@ APART void sum_tile(long rows, const uint8_t *x, long depth, const Ints *panel,
         if (rows == known) sum_rows(known, x, depth, panel, sums);
 }
 
-/* Gives 0 if there is no memory for the inputs' levels. */
+/* Return 0 if there is no memory for the inputs' levels. */
 int multiply_integers(Matrix x, Weight weight, const float *bias, Matrix out, int add,
                       int threads) {
     long depth = ROUND_UP(x.columns, LANES), height = ROUND_UP(1 + HELD / depth, ROWS);

@@ -1,5 +1,5 @@
-/* What the kernels share. They are built for each width of vector, with and without VNNI, and
-   native.py checks all that they are given. */
+/* The kernels share these helpers. They are built for each width of vector, with and without
+   VNNI, and native.py checks all that they are given. */
 #pragma once
 
 #include <immintrin.h>
@@ -28,7 +28,7 @@
 
 typedef int32_t Ints __attribute__((vector_size(sizeof(Bits)), aligned(1)));
 
-/* Rows of floats, `stride` apart. */
+/* A matrix has rows of floats that lie `stride` apart. */
 typedef struct {
     float *data;
     long rows, columns, stride;
@@ -38,7 +38,7 @@ INLINE float *at(Matrix m, long row, long column) { return m.data + row * m.stri
 
 INLINE Floats spread(float x) { return INTEL(set1_ps)(x); }
 
-/* The first `count` floats, which may be more than fit or below one, and then zeros. */
+/* Load the first `count` floats, and then zeros. `count` may be above LANES or below 1. */
 INLINE Floats load(const float *from, long count) {
     if (__builtin_expect(count >= LANES, 1)) return INTEL(loadu_ps)(from);
     return load_some(from, count);
