@@ -1,4 +1,4 @@
-"""From a model's name to its folder. A published model is downloaded, converted and cached once.
+"""Turn a model's name into a folder. A published model is downloaded, converted and cached once.
 
 `conversion` is imported only when it is needed, since it brings h5py and a downloader.
 """
@@ -11,7 +11,7 @@ from .runtime.loading import BUNDLED_MODEL
 
 
 def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
-    """The folder that "bundled", or a published model's name, stands for. A local one wins."""
+    """Return the folder for "bundled" or a published name. A local folder of that name wins."""
     if not isinstance(name, str) or "/" in name or Path(name).is_dir():
         return name
     if name == "bundled":
@@ -28,7 +28,7 @@ def download(name: str) -> Path:
     cache. `load`, `load_tagger` and every `--model` option do this by themselves.
 
     Args:
-        name: One from `elmo-hf list`, such as "original". A local folder of that name wins.
+        name: A name from `elmo-hf list`, such as "original". A local folder of that name wins.
 
     >>> model = AutoModel.from_pretrained(download("original"))  # doctest: +SKIP
     """

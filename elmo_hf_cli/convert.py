@@ -12,7 +12,8 @@ def configure(parser: ArgumentParser) -> None:
     add("out", nargs="?", metavar="OUT", help="folder to create (default: a release's name)")
     for name in ("options", "weights", "vocabulary"):
         add(f"--{name}", metavar="FILE", help=f"the {name} file, if SOURCE does not settle it")
-    add("--split", choices=["words", "characters"], help="of raw text; characters for proteins")
+    splits = "what raw text is split into (default: words; proteins need characters)"
+    add("--split", choices=["words", "characters"], help=splits)
     add("--bilm-only", action="store_true", help="leave out a softmax or a task's head")
     add_push(parser)
 

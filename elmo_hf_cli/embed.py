@@ -15,15 +15,10 @@ def configure(parser: ArgumentParser) -> None:
     add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
     add = parser.add_argument
-    add(
-        "--output",
-        required=True,
-        type=Path,
-        metavar="OUT",
-        help=".hdf5, .safetensors, .npz, .jsonl",
-    )
+    kinds = "a .hdf5, .safetensors, .npz or .jsonl file"
+    add("--output", required=True, type=Path, metavar="OUT", help=kinds)
     add("--layers", choices=LAYER_CHOICES, default=LAYERS, help="default: %(default)s")
-    add("--pooling", choices=POOLING_CHOICES, help="one vector for a line or a protein")
+    add("--pooling", choices=POOLING_CHOICES, help="give one vector for each line or protein")
 
 
 def run(arguments: Namespace) -> None:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("format", choices=["bilm-tf", "onnx"], help="bilm-tf's is AllenNLP's too")
-    parser.add_argument(
-        "model", metavar="MODEL", help="a saved folder, Hub repository or 'bundled'"
-    )
-    parser.add_argument("out", type=Path, metavar="OUT", help="folder to create; for onnx, a file")
+    add = parser.add_argument
+    add("format", choices=["bilm-tf", "onnx"], help="AllenNLP reads the bilm-tf format too")
+    add("model", metavar="MODEL", help="a saved folder, Hub repository or 'bundled'")
+    add("out", type=Path, metavar="OUT", help="the folder to create, or the file for onnx")
 
 
 def run(arguments: Namespace) -> None:

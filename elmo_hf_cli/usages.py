@@ -14,11 +14,11 @@ from .options import add_options, keywords, parser_for
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("word", metavar="WORD", help="found in any case")
+    add("word", metavar="WORD", help="the word to find, in upper or lower case")
     add("files", nargs="+", metavar="FILE", help="a corpus: a sentence or a paragraph a line")
     add("--output", type=Path, metavar="DIR", help="a new folder (default: usages-WORD)")
     add("--senses", type=parser_for(WHOLE), metavar="N", help="default: chosen from 2 to 6")
-    add("--layers", choices=LAYER_CHOICES, default="top", help="to save (default: top)")
+    add("--layers", choices=LAYER_CHOICES, default="top", help="the layers to save (default: top)")
     add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
 
@@ -50,9 +50,10 @@ def run(arguments: Namespace) -> None:
             text, start, end = use["sentence"], use["start"], use["end"]
             lines.append(f"  {text[:start]}[{text[start:end]}]{text[end:]}")
     for change in summary["change"]:
-        lines += ["", f"From {' to '.join(change['files'])}:"]
-        lines.append(
-            f"  cosine distance between the mean vectors {change['distance_of_means']:.4f}"
-        )
-        lines.append(f"  mean cosine distance between pairs {change['mean_distance_of_pairs']:.4f}")
+        lines += [
+            "",
+            f"From {' to '.join(change['files'])}:",
+            f"  cosine distance between the mean vectors {change['distance_of_means']:.4f}",
+            f"  mean cosine distance between pairs {change['mean_distance_of_pairs']:.4f}",
+        ]
     print(*map(printable, [*lines, "", f"Saved {output}"]), sep="\n")

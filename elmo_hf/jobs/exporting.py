@@ -1,4 +1,4 @@
-"""A model in another tool's format."""
+"""Write a model in another tool's format."""
 
 from pathlib import Path
 
@@ -9,9 +9,9 @@ def export(model: str | Path, output: str | Path, format: str) -> None:
     """Write a model for another tool.
 
     Args:
-        model: Named as for `load`.
-        output: A new or empty folder; or for "onnx", a file.
-        format: "bilm-tf", which AllenNLP reads too; or "onnx", which needs the extra of that name.
+        model: A folder or a name, as `load` takes it.
+        output: A new or empty folder for "bilm-tf", or a file for "onnx".
+        format: AllenNLP reads "bilm-tf" too, and "onnx" needs the extra of that name.
 
     >>> export("bundled", "example-export", "bilm-tf")
     """

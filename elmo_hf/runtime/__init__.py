@@ -1,1 +1,1 @@
-"""What running a model needs: loading a folder, batches, devices, and finding sentences."""
+"""These modules load a model, choose its device, and cut its input into sentences and batches."""

@@ -1,4 +1,4 @@
-"""The device that a model runs on."""
+"""Choose the device that a model runs on."""
 
 import os
 
@@ -6,9 +6,9 @@ import torch
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named one, or as in Transformers' pipelines, the machine's accelerator if it has one."""
+    """Return the named device, or else an accelerator if there is one, as a pipeline would."""
     name = name or _accelerator() or "cpu"
-    if name == "cuda":  # under torchrun, the process's own
+    if name == "cuda":  # under torchrun, each process has its own GPU
         name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         device = torch.device(name)

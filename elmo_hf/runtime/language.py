@@ -1,14 +1,16 @@
-"""The language of a model's training text, by whose rules its sentences are later found."""
+"""Detect the language of a model's training text. Its rules later split text into sentences."""
 
 from collections.abc import Iterable
 from itertools import islice
 
-MIN_CHARACTERS, SAMPLE_TEXTS = 1000, 500  # less text does not tell its language
+SAMPLE_TEXTS, SAMPLE_CHARACTERS = 500, 500  # the start of each of the first texts is read
+MIN_CHARACTERS, MIN_DISTINCT_WORDS = 1000, 50  # less text does not tell its language
 
 
 def detect_language(texts: Iterable[str]) -> str | None:
-    sample = " ".join(text[:500] for text in islice(texts, SAMPLE_TEXTS))
-    if len(sample) < MIN_CHARACTERS or len(set(sample.split())) < 50:
+    """Return the texts' ISO 639 code, or None if they do not show a language."""
+    sample = " ".join(text[:SAMPLE_CHARACTERS] for text in islice(texts, SAMPLE_TEXTS))
+    if len(sample) < MIN_CHARACTERS or len(set(sample.split())) < MIN_DISTINCT_WORDS:
         return None
     import py3langid  # whose model takes a second to load
 

@@ -1,4 +1,4 @@
-"""Loading a folder or a Hub repository for a job, with errors that say what is wrong with it."""
+"""Load a folder or a Hub repository for a job, with errors that say what is wrong with it."""
 
 import re
 import warnings
@@ -21,7 +21,7 @@ from .devices import choose_device
 BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_MODEL = str(BUNDLED / "english-tiny")
 BUNDLED_TAGGER = str(BUNDLED / "english-ner")
-HALVES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+HALF_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 RECORDS = {"finetune": "finetuning.json", "pretrain": "pretraining.json"}  # of a run, by command
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
@@ -42,17 +42,18 @@ def is_hub_name(name: str | Path) -> bool:
 def load_model(
     cls: type[Model], name: str | Path, device: str | None = "cpu", precision: str = PRECISION
 ) -> tuple[Model, ElmoTokenizer]:
-    """A weight that the model lacks is an error, and is never made up."""
+    """Load a model and its tokenizer. A missing weight is an error, and is never made up."""
     if precision not in PRECISIONS:
         raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}")
     if device is None and precision == "int8":  # which is for a CPU alone
         device = "cpu"
-    place, config = choose_device(device), load_config(name)
+    chosen_device = choose_device(device)
+    config = load_config(name)
     width = config.max_characters_per_token
     tokenizer = ElmoTokenizer.from_pretrained(name, max_characters_per_token=width)
     if cls is ElmoForLanguageModeling and not (config.vocab_size and tokenizer.vocabulary):
         raise NoSoftmaxError(name)
-    dtype = HALVES.get(precision, torch.float32)
+    dtype = HALF_DTYPES.get(precision, torch.float32)
     try:
         model, report = cls.from_pretrained(  # the Hub's kernels know none of our layers
             name, config=config, dtype=dtype, use_kernels=False, output_loading_info=True
@@ -66,7 +67,7 @@ def load_model(
         raise NoSoftmaxError(name)
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
-    model.to(place)
+    model.to(chosen_device)
     if precision == "int8" and not allow_int8(model):
         warnings.warn("int8 needs an x86 CPU: running in fp32", stacklevel=2)
     return model, tokenizer

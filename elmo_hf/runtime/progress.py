@@ -1,4 +1,4 @@
-"""A progress bar that spares a log file."""
+"""Show a progress bar, which is redrawn only twice a minute when it goes to a log file."""
 
 import sys
 from collections.abc import Iterable

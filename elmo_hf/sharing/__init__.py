@@ -1,1 +1,1 @@
-"""What goes with a model to other people: its card, its pictures, and the Hub."""
+"""These modules write a model's card, draw its pictures, and push it to the Hub."""

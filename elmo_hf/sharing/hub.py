@@ -1,4 +1,4 @@
-"""Pushing to the Hugging Face Hub, with the model's card."""
+"""Push a model and its card to the Hugging Face Hub."""
 
 import tempfile
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ STOCK_CARD = "This model card has been automatically generated."  # Transformers
 
 
 class CardPublisher:
-    """The package's side of `ElmoPreTrainedModel.publisher`."""
+    """Add our card when a model is saved or pushed. `ElmoPreTrainedModel.publisher` holds one."""
 
     def add_card(self, model: ElmoPreTrainedModel, folder: Path) -> None:
         if not (folder / CARD).exists():
@@ -35,12 +35,12 @@ class CardPublisher:
         max_shard_size: int | str | None = "50GB",
         tags: Sequence[str] | None = None,
     ) -> str:
-        """The options are those of Transformers' `push_to_hub`."""
+        """Push a model and its card, with the options of Transformers' `push_to_hub`."""
         api = HfApi(token=token)
         repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
         if revision and not revision.startswith("refs/pr") and not create_pr:
             api.create_branch(repo_id, branch=revision, exist_ok=True)
-        card = _own_card(api, repo_id) or make_card(model, plain_origin(model))
+        card = _existing_card(api, repo_id) or make_card(model, plain_origin(model))
         given = [tags] if isinstance(tags, str) else tags or []
         every_tag = [*(card.data.get("tags") or []), *(model.model_tags or []), *given]
         card.data["tags"] = list(dict.fromkeys(every_tag))
@@ -80,8 +80,8 @@ def push_folder(folder: Path, repo_id: str, private: bool | None = None) -> str:
     return str(url)
 
 
-def _own_card(api: HfApi, repo_id: str) -> ModelCard | None:
-    """The repository's card, unless it has none or a blank form."""
+def _existing_card(api: HfApi, repo_id: str) -> ModelCard | None:
+    """Return a repository's card, or None if it has none or only Transformers' blank form."""
     try:
         card = ModelCard.load(api.hf_hub_download(repo_id, CARD))
     except EntryNotFoundError:
@@ -90,7 +90,7 @@ def _own_card(api: HfApi, repo_id: str) -> ModelCard | None:
 
 
 def _additions(folder: Path, repo_id: str) -> list[CommitOperationAdd]:
-    """The folder's files. On the Hub, the card's snippet names the repository."""
+    """List a folder's files for a commit. The card's snippet is changed to name the repository."""
     card = (folder / CARD).read_text(encoding="utf-8").replace(LOCAL_NAME, f'name = "{repo_id}"')
     files = (x for x in sorted(folder.glob("[!.]*")) if x.is_file() and x.name != CARD)
     additions = [CommitOperationAdd(file.name, file) for file in files]

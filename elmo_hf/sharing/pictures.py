@@ -1,4 +1,4 @@
-"""Charts. They need matplotlib, which is in the `plots` extra."""
+"""Draw charts. They need matplotlib, which is in the `plots` extra."""
 
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CONTEXT_WORDS = 4  # on each side, in a label
+MAX_NUMBERED_USES = 12  # with more, a cell is too small for its number
 
 
-class Use(Protocol):
+class WordInContext(Protocol):
     @property
     def words(self) -> list[str]: ...
 
@@ -28,8 +29,8 @@ def can_plot() -> bool:
     return find_spec("matplotlib") is not None
 
 
-def plot_uses(uses: Sequence[Use], cosines: np.ndarray) -> "Figure":
-    """A word's uses, one square of similarities for each layer."""
+def plot_uses(uses: Sequence[WordInContext], cosines: np.ndarray) -> "Figure":
+    """Draw the cosines between a word's uses, as one square for each layer."""
     count = len(uses)
     side = min(12, 1.2 + 0.5 * count)
     figure = _figure(4 + side * len(cosines), side + 0.4)
@@ -38,9 +39,10 @@ def plot_uses(uses: Sequence[Use], cosines: np.ndarray) -> "Figure":
         image = panel.imshow(square, cmap="Blues", vmin=min(cosines.min(), 0.99), vmax=1)
         panel.set_title(f"layer {layer}")
         panel.set_xticks(range(count), [str(number + 1) for number in range(count)])
-        for (row, column), value in np.ndenumerate(square if count <= 12 else []):
-            colour = "white" if image.norm(value) > 0.6 else "black"
-            panel.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
+        if count <= MAX_NUMBERED_USES:
+            for (row, column), value in np.ndenumerate(square):
+                colour = "white" if image.norm(value) > 0.6 else "black"
+                panel.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
     labels = [f"{_context(use)}  {number}" for number, use in enumerate(uses, start=1)]
     panels[0].set_yticks(range(count), labels, parse_math=False)
     figure.colorbar(image, ax=panels, label="cosine", shrink=0.8)
@@ -64,10 +66,11 @@ def plot_training(
 def plot_senses(
     word: str, points: np.ndarray, senses: np.ndarray, uses: np.ndarray, files: Sequence[str]
 ) -> "Figure":
-    """Uses along their two main directions; and from (senses, files), each file's shares."""
+    """Draw a word's uses along their two main directions, and each file's share of each sense."""
     figure = _figure(10, 4)
     cloud, bars = figure.subplots(1, 2)
-    points, shares = np.pad(points, [(0, 0), (0, 1)]), uses / uses.sum(0).clip(min=1)
+    points = np.pad(points, [(0, 0), (0, 1)])  # a single use has only one direction
+    shares = uses / uses.sum(0).clip(min=1)  # (senses, files)
     for sense, share in enumerate(shares):
         cloud.scatter(*points[senses == sense, :2].T, s=8, label=f"sense {sense}")
         bars.barh(range(len(files)), share, left=shares[:sense].sum(0))
@@ -81,7 +84,7 @@ def plot_senses(
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    """In the format that the extension names."""
+    """Save a figure in the format that the file's extension names."""
     with staged(path) as partial:
         figure.savefig(partial, format=path.suffix[1:] or "png", dpi=110)
 
@@ -94,7 +97,7 @@ def _figure(width: float, height: float) -> "Figure":
     return Figure((width, height), layout="constrained")
 
 
-def _context(use: Use) -> str:
+def _context(use: WordInContext) -> str:
     at, words = use.position, [word[:20] for word in use.words]
     before, after = words[max(0, at - CONTEXT_WORDS) : at], words[at + 1 : at + 1 + CONTEXT_WORDS]
     return printable(" ".join([*before, f"[{words[at]}]", *after]))

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 from transformers import AutoModelForPreTraining
 
 import elmo_hf
+from elmo_hf.jobs.embedding import parts
 from elmo_hf.jobs.scoring.spelling import Spelling
 from elmo_hf.runtime import batching
 
@@ -171,15 +172,15 @@ def test_an_absent_device_is_named(text, cli):
 @pytest.mark.parametrize("stop", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_a_stopped_embed_leaves_no_output_and_resumes(stop, text, model_folder, cli, monkeypatch):
     monkeypatch.setattr(batching, "WINDOW_WORDS", 1)
-    embed, asked, output = elmo_hf.Embedder._embed_window, [], text.with_suffix(".hdf5")
+    embed, asked, output = parts.embed_window, [], text.with_suffix(".hdf5")
 
-    def stopping_once(embedder, window, *options):
+    def stopping_once(model, tokenizer, window, *options):
         asked.append(window)
         if len(asked) == 3:
             raise stop
-        return embed(embedder, window, *options)
+        return embed(model, tokenizer, window, *options)
 
-    monkeypatch.setattr(elmo_hf.Embedder, "_embed_window", stopping_once)
+    monkeypatch.setattr(parts, "embed_window", stopping_once)
     command = ["embed", text, "--model", model_folder, "--output", output]
     cli(*command, status=1 if isinstance(stop, OSError) else 130)
     assert not output.exists()

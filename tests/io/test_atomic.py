@@ -82,7 +82,7 @@ def test_a_failed_join_keeps_every_part(commands, tmp_path, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(writers.WRITERS, ".npz", failing)
         assert "Make room" in cli(*commands["embed"], tmp_path / "out.npz", status=1).err
-    monkeypatch.delattr(elmo_hf.Embedder, "_embed_window")
+    monkeypatch.delattr("elmo_hf.jobs.embedding.parts.embed_window")
     cli(*commands["embed"], tmp_path / "out.npz")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.txt", "out.npz"]
 
@@ -91,5 +91,5 @@ def test_the_limit_of_safetensors_is_met_before_the_work(commands, tmp_path, cli
     cli(*commands["embed"], output := tmp_path / "out.safetensors")
     size = int.from_bytes(output.read_bytes()[:8], "little")
     monkeypatch.setattr(writers, "SAFETENSORS_HEADER_BYTES", size - 1)
-    monkeypatch.delattr(elmo_hf.Embedder, "_embed_window")
+    monkeypatch.delattr("elmo_hf.jobs.embedding.parts.embed_window")
     assert "room for 11 of these: use .hdf5" in cli(*commands["embed"], output, status=1).err

@@ -1,1 +1,1 @@
-"""Vectors for people who only want vectors: the front door, and the files that it can write."""
+"""Turn text into vectors: `load` gives them in Python, and `embed_file` writes them to a file."""

@@ -1,4 +1,4 @@
-"""How alike a word's uses are, layer by layer."""
+"""Measure how alike a word's uses are in each layer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Use:
 def compare(
     embedder: Embedder, word: str, sentences: Sequence[str], max_uses: int = 1000
 ) -> tuple[list[Use], np.ndarray]:
-    """Every use of `word`, in any case, and their cosine similarities: (layers, uses, uses)."""
+    """Return a word's uses, in upper or lower case, and their cosines as (layers, uses, uses)."""
     uses, vectors = [], []
     for sentence, embedding in zip(sentences, embedder.embed(sentences), strict=True):
         words = embedding.words

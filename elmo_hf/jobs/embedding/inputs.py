@@ -1,4 +1,4 @@
-"""What `embed_file` is to embed: lines, records or proteins, all checked before the work begins."""
+"""Give each input of `embed_file` its key, and check them all before the work begins."""
 
 import errno
 import json
@@ -18,64 +18,64 @@ FORMATS = [*FORMAT_NAMES[:3], "fasta", *FORMAT_NAMES[3:]]
 
 
 class Inputs:
-    """They wait in a database in `file`, so that even a pipe can be counted and read again, and a
-    repeated id is found without holding them all in memory."""
+    """The inputs wait in a database on disk.
 
-    def __init__(self, file: Path, slashes: bool, several_files: bool) -> None:
-        """Unless the output takes `slashes` in a name, those in a key become underscores."""
-        self.slashes, self.several_files = slashes, several_files
+    So even a pipe can be counted and read again, and a repeated id is found in little memory.
+    """
+
+    def __init__(self, file: Path, allows_slashes: bool, several_files: bool) -> None:
+        self.allows_slashes, self.several_files = allows_slashes, several_files
         self.count = 0
-        self.store = sqlite3.connect(file)
-        self.store.execute("pragma journal_mode = off")
-        self.store.execute("pragma synchronous = off")
-        self.store.execute("begin")  # so that nothing is written until its cache is full
-        self.store.execute(
+        self.database = sqlite3.connect(file)
+        self.database.execute("pragma journal_mode = off")
+        self.database.execute("pragma synchronous = off")
+        self.database.execute("begin")  # so that nothing is written until its cache is full
+        self.database.execute(
             "create table inputs (name text unique, key text, place text, text text)"
         )
 
     def add(self, documents: Iterable[Document]) -> None:
         for document in documents:
             key = self._key(document)
+            # The name is the key as the output spells it, so 1 and "1" count as the same.
             row = [json.dumps(x) for x in (str(key), key, document.place, document.text)]
             try:
-                self.store.execute("insert into inputs values (?, ?, ?, ?)", row)
+                self.database.execute("insert into inputs values (?, ?, ?, ?)", row)
             except sqlite3.IntegrityError:
-                [[first]] = self.store.execute("select place from inputs where name = ?", row[:1])
-                other = Place(*json.loads(first))
-                where = (
-                    other
-                    if other.source != document.place.source
-                    else f"{other.unit} {other.number}"
-                )
-                raise document.place.error(
-                    f"the id {key!r} is repeated: {where} has it too"
-                ) from None
+                raise self._repeated(key, document.place) from None
             except sqlite3.OperationalError as error:  # it says no more of a full disk
                 raise OSError(errno.ENOSPC, str(error)) from error
             self.count += 1
 
     def keys(self) -> Iterator[Key]:
-        return (
-            json.loads(key)
-            for (key,) in self.store.execute("select key from inputs order by rowid")
-        )
+        for (key,) in self.database.execute("select key from inputs order by rowid"):
+            yield json.loads(key)
 
     def words(self, tokenizer: ElmoTokenizer) -> Iterator[tuple[Key, list[str]]]:
-        for row in self.store.execute("select key, place, text from inputs order by rowid"):
+        for row in self.database.execute("select key, place, text from inputs order by rowid"):
             key, place, text = map(json.loads, row)
             yield key, words_at(Place(*place), text, tokenizer)
 
     def close(self) -> None:
-        self.store.close()
+        self.database.close()
 
     def _key(self, document: Document) -> Key:
-        """Its id; or else its number from 0, after its file's name if there are several."""
+        """Use a document's id, or else its number from 0, with its file's name among several."""
         if document.id is not None:
             key = str(document.id)
         elif self.several_files:
             key = f"{document.place.source}:{document.place.number - 1}"
         else:
             return self.count
-        if not self.slashes and (document.id is not None and "/" in key):
+        if self.allows_slashes:
+            return key
+        if document.id is not None and "/" in key:
             warnings.warn("HDF5 has no / in a name, so each in an id becomes _", stacklevel=2)
-        return key if self.slashes else key.replace("/", "_")
+        return key.replace("/", "_")
+
+    def _repeated(self, key: Key, place: Place) -> ValueError:
+        query = "select place from inputs where name = ?"
+        [stored] = self.database.execute(query, [json.dumps(str(key))]).fetchone()
+        first = Place(*json.loads(stored))
+        where = f"{first.unit} {first.number}" if first.source == place.source else first
+        return place.error(f"the id {key!r} is repeated: {where} has it too")

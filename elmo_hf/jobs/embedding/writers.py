@@ -1,4 +1,4 @@
-"""Embedding files, written as a stream. A key is an id, or a number from 0."""
+"""Write each kind of embedding file as a stream. A key is an id, or a number from 0."""
 
 import json
 import math
@@ -37,7 +37,7 @@ def write_safetensors(path: Path, embeddings: Keyed) -> None:
                 yield key, embedding.vectors.shape
 
         file.write(bytes(8) + _HEADER_START)
-        file.writelines(safetensors_entries(shapes()))
+        file.writelines(_header_entries(shapes()))
         file.write(b"}".ljust(8 - file.tell() % 8))  # the data must be aligned
         header_size = file.tell() - 8
         data.seek(0)
@@ -46,14 +46,21 @@ def write_safetensors(path: Path, embeddings: Keyed) -> None:
         file.write(header_size.to_bytes(8, "little"))
 
 
-def safetensors_entries(shapes: Iterable[tuple[Key, tuple[int, ...]]]) -> Iterator[bytes]:
-    """What the header says of each array, or an error when it is full."""
+def require_room_in_header(shapes: Iterable[tuple[Key, tuple[int, ...]]]) -> None:
+    """Refuse more arrays than a safetensors header can list, before any of them is computed."""
+    for _ in _header_entries(shapes):
+        pass
+
+
+def _header_entries(shapes: Iterable[tuple[Key, tuple[int, ...]]]) -> Iterator[bytes]:
+    """Yield each array's entry in a safetensors header, and raise an error if that gets full."""
     size, end = 16 + len(_HEADER_START), 0
     for count, (key, shape) in enumerate(shapes):
-        offsets = [end, end := end + 4 * math.prod(shape)]
-        entry = {str(key): {"dtype": "F32", "shape": shape, "data_offsets": offsets}}
-        text = b"," + json.dumps(entry, separators=(",", ":"))[1:-1].encode()
-        if (size := size + len(text)) > SAFETENSORS_HEADER_BYTES:
+        start, end = end, end + 4 * math.prod(shape)
+        entry = {str(key): {"dtype": "F32", "shape": shape, "data_offsets": [start, end]}}
+        text = b"," + json.dumps(entry, separators=(",", ":"))[1:-1].encode()  # without its braces
+        size += len(text)
+        if size > SAFETENSORS_HEADER_BYTES:
             raise ValueError(f"a .safetensors header has room for {count:,} of these: use .hdf5")
         yield text
 

@@ -1,1 +1,1 @@
-"""The uses of a word in a corpus, its senses, and how they change."""
+"""Find the uses of a word in corpora, group them into senses, and measure how they change."""

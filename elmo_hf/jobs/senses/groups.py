@@ -1,4 +1,4 @@
-"""Contexts into senses. This needs scikit-learn, which is in the `senses` extra."""
+"""Group contexts into senses. This needs scikit-learn, which is in the `senses` extra."""
 
 from importlib.util import find_spec
 
@@ -18,23 +18,22 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class Senses:
-    """K-means on a sample of contexts. The senses are numbered from 0, the commonest first."""
+    """K-means finds the senses in a sample of contexts. They count from 0, the commonest first."""
 
     def __init__(self, sample: np.ndarray, count: int | None) -> None:
         from sklearn.cluster import KMeans
         from sklearn.metrics import silhouette_score
 
         self.mean = sample.mean(0)
-        self.axes = np.linalg.svd(unit(sample - self.mean), full_matrices=False)[2][:DIRECTIONS]
+        _, _, axes = np.linalg.svd(unit(sample - self.mean), full_matrices=False)
+        self.axes = axes[:DIRECTIONS]
         points = self.project(sample)
         distinct = len(np.unique(sample.round(3), axis=0))
         counts = [min(count, distinct)] if count else range(2, min(MOST_SENSES + 1, distinct))
         fits = [KMeans(n, n_init=5, random_state=0).fit(points) for n in counts or [1]]
-        best = (
-            fits[0]
-            if len(fits) == 1
-            else max(fits, key=lambda x: silhouette_score(points, x.labels_))
-        )
+        best = fits[0]
+        if len(fits) > 1:
+            best = max(fits, key=lambda fit: silhouette_score(points, fit.labels_))
         sizes = np.bincount(best.labels_, minlength=best.n_clusters)
         self.centres = best.cluster_centers_[np.argsort(-sizes, kind="stable")]
 
@@ -42,7 +41,7 @@ class Senses:
         return unit(contexts - self.mean) @ self.axes.T
 
     def assign(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each one's sense, and how typical it is: its cosine to that sense's centre."""
+        """Return each context's sense, and how typical it is: its cosine to that sense's centre."""
         points = self.project(contexts)
         senses = np.linalg.norm(points[:, None] - self.centres, axis=2).argmin(1)
         return senses, (unit(points) * unit(self.centres)[senses]).sum(1)

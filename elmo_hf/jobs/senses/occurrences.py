@@ -1,4 +1,4 @@
-"""Finding a word in a corpus, with its vector and that of its context."""
+"""Find a word in a corpus, and compute its vector and its context's at each use."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -10,6 +10,7 @@ import numpy as np
 
 from elmo_hf.io.documents import read_documents
 from elmo_hf.jobs.embedding.embedder import Embedder
+from elmo_hf.jobs.embedding.layers import reduce_layers
 from elmo_hf.model.tokenization_elmo import Offsets
 from elmo_hf.runtime.batching import naming, words_of
 from elmo_hf.runtime.sentences import find_words, joined, split_sentences
@@ -20,7 +21,9 @@ REACH = 20  # words, at which it counts a third as much
 EXCERPT_WORDS = 50  # on each side of a use: all that is kept of a longer sentence
 
 
-class Sentence(NamedTuple):
+class Match(NamedTuple):
+    """A match is a sentence that has the word at least once."""
+
     line: int  # from 1
     text: str  # of its whole line
     words: list[str]
@@ -44,8 +47,11 @@ class Occurrence(NamedTuple):
 
 def sentences_with(
     word: str, path: str | Path, embedder: Embedder, reading: ReadOptions, language: str | None
-) -> Iterator[Sentence]:
-    """In any case. A line may hold several sentences, unless it is pretokenized."""
+) -> Iterator[Match]:
+    """Yield each sentence of a corpus that has the word, in upper or lower case.
+
+    A line may hold several sentences, unless it is pretokenized.
+    """
     wanted, tokenizer = word.casefold(), embedder.tokenizer
     for document in read_documents(path, replace(reading, pretokenized=False)):
         place, given = document.place, document.text
@@ -62,17 +68,18 @@ def sentences_with(
             sentences = [words_of([text[a:b] for a, b in at], tokenizer, 0) for at in found]
         for words, at in zip(sentences, found, strict=True):
             if positions := [i for i, x in enumerate(words) if x.casefold() == wanted]:
-                yield Sentence(place.number, text, words, at, positions)
+                yield Match(place.number, text, words, at, positions)
 
 
 def occurrences(
-    embedder: Embedder, sentences: Iterable[Sentence], layers: str
+    embedder: Embedder, sentences: Iterable[Match], layers: str
 ) -> Iterator[Occurrence]:
-    ahead, behind = tee(sentences)
-    stacks = embedder.stream(words for sentence in ahead for words in _readings(sentence))
-    for sentence in behind:
-        found = [next(stacks).vectors for _ in _readings(sentence)]  # (layers, words, width) each
-        vectors, top = embedder._reduce(layers, found[0]), found[-1][-1]
+    to_embed, matches = tee(sentences)  # the stream reads ahead of its results
+    stacks = embedder.stream(words for sentence in to_embed for words in _spellings(sentence))
+    for sentence in matches:
+        found = [next(stacks).vectors for _ in _spellings(sentence)]  # (layers, words, width) each
+        as_written, lowered = found[0], found[-1]
+        vectors, top = reduce_layers(embedder.model, layers, as_written), lowered[-1]
         for position in sentence.positions:
             near = _near(position, len(sentence.words))
             context = context_of(sentence.words[near], top[near], position - near.start)
@@ -80,13 +87,13 @@ def occurrences(
 
 
 def _near(position: int, length: int) -> slice:
-    """Or the cost of a long line would grow with the square of its length."""
+    """Select the words around a use, so that a long line's cost does not grow with its square."""
     if length <= 2 * EXCERPT_WORDS:
         return slice(0, length)
     return slice(max(0, position - EXCERPT_WORDS), min(length, position + EXCERPT_WORDS + 1))
 
 
-def _excerpt(sentence: Sentence, position: int, near: slice) -> Excerpt:
+def _excerpt(sentence: Match, position: int, near: slice) -> Excerpt:
     first, last = sentence.offsets[near.start][0], sentence.offsets[near.stop - 1][1]
     start, end = sentence.offsets[position]
     return Excerpt(
@@ -99,7 +106,7 @@ def _excerpt(sentence: Sentence, position: int, near: slice) -> Excerpt:
 
 
 def context_of(words: list[str], top: np.ndarray, position: int) -> np.ndarray:
-    """The mean of the other words' top layer, (words, width), where long and near ones count most.
+    """Average the other words' top layer, so that long words and near ones count most.
 
     A word's own vector is mostly its spelling and its syntax, and tells senses apart less well.
     """
@@ -110,8 +117,11 @@ def context_of(words: list[str], top: np.ndarray, position: int) -> np.ndarray:
     return (weights @ top / weights.sum()).astype(np.float32)
 
 
-def _readings(sentence: Sentence) -> list[list[str]]:
-    """As it is; and with the word in lower case, so that 'Bank' and 'bank' are one sense."""
-    places = set(sentence.positions)
-    lowered = [x.lower() if i in places else x for i, x in enumerate(sentence.words)]
+def _spellings(sentence: Match) -> list[list[str]]:
+    """Return a sentence's words, and a copy with the word in lower case if that differs.
+
+    Contexts come from the copy, so that 'Bank' and 'bank' are not split into separate senses.
+    """
+    positions = set(sentence.positions)
+    lowered = [x.lower() if i in positions else x for i, x in enumerate(sentence.words)]
     return [sentence.words] if lowered == sentence.words else [sentence.words, lowered]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import elmo_hf
-from elmo_hf.jobs.senses import job
+from elmo_hf.jobs.embedding import embedder
+from elmo_hf.jobs.senses import store
 
 MONEY = [
     "The bank raised its interest rates on loans.",
@@ -46,10 +47,10 @@ def test_senses_follow_meaning_and_not_capitals(tmp_path, cli):
 
 def test_each_use_is_saved_and_no_other_sentence_runs(model_folder, tmp_path, monkeypatch):
     (text := tmp_path / "text").write_text("Playing.\n\nIt rains. Play, play!  No more.\n" * 3)
-    embed, run = elmo_hf.Embedder._embed_window, []
-    monkeypatch.setattr(elmo_hf.Embedder, "_embed_window", lambda *x: run.extend(x[1]) or embed(*x))
-    monkeypatch.setattr(job, "SAMPLE", 3)
-    monkeypatch.setattr(job, "AT_ONCE", 4)
+    embed, run = embedder.embed_window, []
+    monkeypatch.setattr(embedder, "embed_window", lambda *x: run.extend(x[2]) or embed(*x))
+    monkeypatch.setattr(store, "SAMPLE", 3)
+    monkeypatch.setattr(store, "AT_ONCE", 4)
     assert elmo_hf.usages("play", text, tmp_path / "out", model_folder, layers="all")["uses"] == [6]
     assert {" ".join(words).lower() for words in run} == {"play , play !"}
 
