@@ -1,4 +1,4 @@
-"""The speed of `embed` and `pretrain` in the working tree, beside that of an earlier commit.
+"""Compare the speed of `embed` and `pretrain` in the working tree with that of an earlier commit.
 
 A shared machine's speed drifts, so the two take turns, and each ratio is the median over rounds.
 """
@@ -17,41 +17,26 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from environments import HERE, serving
-from workload import sample_sentences
-
-from elmo_hf.jobs.pretraining.sizes import SIZES
+from workload import sample_sentences, seeded_model
 
 SENTENCES = {"tiny": 1000, "small": 500, "original": 250}
 SINGLE_WORDS, SINGLE_SENTENCES = 20, 5
-SAVE = """
-import json, sys, torch
-from elmo_hf import ElmoConfig, ElmoModel, ElmoTokenizer
-torch.manual_seed(0)
-ElmoModel(ElmoConfig(**json.loads(sys.argv[1]))).save_pretrained(sys.argv[2])
-ElmoTokenizer().save_pretrained(sys.argv[2])
-"""
 
 
 def install(commit: str | None, folder: Path) -> dict[str, str]:
-    """Build it with its kernels, and give the environment in which Python finds it first."""
+    """Build a commit with its kernels, and return an environment in which Python finds it first."""
     source = HERE.parent
     if commit:
-        subprocess.run(["git", "clone", "--quiet", source, source := folder / "source"], check=True)
+        source = folder / "source"
+        subprocess.run(["git", "clone", "--quiet", HERE.parent, source], check=True)
         subprocess.run(["git", "checkout", "--quiet", commit], cwd=source, check=True)
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
     subprocess.run([*pip, folder / "site", source], check=True)
     return {**os.environ, "PYTHONPATH": str(folder / "site")}
 
 
-def seeded_model(size: str, earlier: dict[str, str], folder: Path) -> str:
-    """The earlier commit saves it, since a later one opens what it wrote and not the reverse."""
-    command = [sys.executable, "-c", SAVE, json.dumps(SIZES[size].architecture), size]
-    subprocess.run(command, cwd=folder, env=earlier, check=True, capture_output=True)
-    return str(folder / size)
-
-
 def race(what: str, words: int, timers: list[Callable[[], float]], rounds: int) -> None:
-    """`timers` give the seconds of the earlier commit and of ours. Each goes first in turn."""
+    """Time the earlier commit and the working tree, each going first in turn, and print both."""
     times: list[list[float]] = [[], []]
     for number in range(rounds):
         for side in number % 2, 1 - number % 2:
@@ -66,11 +51,12 @@ def race(what: str, words: int, timers: list[Callable[[], float]], rounds: int) 
 def race_embed(arguments: argparse.Namespace, sides: list[dict[str, str]], folder: Path) -> None:
     sentences = sample_sentences(arguments.text, max(SENTENCES.values()))
     single = [[words] for words in sentences if len(words) == SINGLE_WORDS][:SINGLE_SENTENCES]
-    command = [sys.executable, HERE / "peers" / "own_timing.py"]
+    command = [sys.executable, HERE / "peers" / "elmo_hf_timing.py"]
     with ExitStack() as running:
         asks = [running.enter_context(serving(command, side)) for side in sides]
         for size in arguments.sizes:
-            model = seeded_model(size, sides[0], folder)
+            # The earlier commit saves it, since a later one opens its files and not the reverse.
+            model = str(seeded_model(size, folder / size, env=sides[0]))
             works = {"bulk": [sentences[: SENTENCES[size]]], "one sentence": single}
             for precision in "fp32", "int8":
                 for ask in asks:

@@ -1,4 +1,4 @@
-"""The bundled tagger beside spaCy's en_core_web_sm and dslim/bert-base-NER, on one thread.
+"""Compare the bundled tagger with spaCy's en_core_web_sm and dslim/bert-base-NER, on one thread.
 
 Accuracy is on the words of a labelled file. Speed is from raw text to entities: the taggers take
 turns, and each one's best round counts. spaCy runs only its NER, which has an encoder of its own.
@@ -30,7 +30,7 @@ Sentences = list[list[str]]
 
 
 def spacy_labels(nlp: spacy.Language, sentences: Sentences) -> Iterable[list[str]]:
-    """By its guidelines a name takes in a leading "the" and a final "'s", and by ours neither."""
+    """Tag with spaCy, and drop the leading "the" and final "'s" that only its guidelines keep."""
     for doc in nlp.pipe(Doc(nlp.vocab, words) for words in sentences):
         spans = []
         for entity in (x for x in doc.ents if x.label_ in SPACY_TYPES):
@@ -61,9 +61,9 @@ def report_speed(path: Path, taggers: dict[str, Callable[[list[str]], Iterable]]
     speeds = dict.fromkeys(taggers, 0.0)
     for _ in range(ROUNDS):
         for name, tag in taggers.items():
-            own = lines[:BERT_LINES] if name == BERT else lines
-            words, began = sum(len(tokenizer.tokenize(x)) for x in own), time.perf_counter()
-            list(tag(own))
+            sample = lines[:BERT_LINES] if name == BERT else lines
+            words, began = sum(len(tokenizer.tokenize(x)) for x in sample), time.perf_counter()
+            list(tag(sample))
             speeds[name] = max(speeds[name], words / (time.perf_counter() - began))
     for name, speed in speeds.items():
         print(f"{name}: {speed:,.0f} words/s, {speed / speeds[SPACY]:.2f} times spaCy's")

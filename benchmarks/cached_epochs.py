@@ -1,4 +1,4 @@
-"""The first epoch of fine-tuning at the original size, and later ones: cached_epochs.py TRAIN"""
+"""Time the first and later epochs of fine-tuning at the original size: cached_epochs.py TRAIN"""
 
 import sys
 import tempfile
@@ -13,8 +13,7 @@ from elmo_hf.training.callbacks import EpochReport
 
 EVERY, DEV_SENTENCES = 12, 100
 
-whole = read_labelled(sys.argv[1])
-train = list(zip(whole.words, whole.labels, strict=True))[::EVERY]
+train = list(read_labelled(sys.argv[1]))[::EVERY]
 dev = train[:DEV_SENTENCES]
 ends: list[float] = []
 with (

@@ -1,4 +1,4 @@
-"""Time and peak memory of `elmo-hf convert`: conversion_cost.py SOURCE"""
+"""Measure the time and peak memory of `elmo-hf convert`: conversion_cost.py SOURCE"""
 
 import resource
 import subprocess

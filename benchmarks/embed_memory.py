@@ -1,4 +1,4 @@
-"""Time and peak memory of `elmo-hf embed` as a file, and as one line, grows. Linux only."""
+"""Measure the time and peak memory of `elmo-hf embed` as a file or a line grows, on Linux."""
 
 import argparse
 import tempfile

@@ -1,4 +1,4 @@
-"""Embedding speed beside bilm-tf and AllenNLP: the same weights, sentences and threads.
+"""Time embedding beside bilm-tf and AllenNLP, with the same weights, sentences and threads.
 
 A shared machine's speed drifts, so the tools take turns, and each ratio is the median over rounds.
 """
@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -33,7 +32,8 @@ from elmo_hf.runtime.batching import encode
 SINGLE_WORDS, SINGLE_SENTENCES, SINGLE_ROUNDS = 20, 5, 7
 FORWARD_BATCH, ONNX_BATCH = 128, 64
 PRODUCT_SHAPES = (512, 1024, 16384), (384, 512, 16384), (384, 256, 16384)
-OURS = "elmo-hf", "elmo-hf, int8"
+PEERS = {"bilm-tf": "bilm-tf", "allennlp": "AllenNLP 2.10.1"}  # their names in the table
+DEFAULT = "`embed`"
 
 Sentences = list[list[str]]
 Timer = Callable[[Sentences], float]  # the seconds that a tool takes over them
@@ -70,22 +70,23 @@ def our_timers(model: Path) -> dict[str, Timer]:
         with elmo_hf.set_engine(name):
             return timer(sentences)
 
-    exact, rounding = (
-        partial(seconds, x.embed) for x in (embedder, elmo_hf.load(model, precision="int8"))
-    )
+    exact = partial(seconds, embedder.embed)
+    rounding = partial(seconds, elmo_hf.load(model, precision="int8").embed)
+    by_forward = partial(in_batches, partial(seconds, forward), FORWARD_BATCH)
+    by_onnx = partial(in_batches, partial(seconds, onnx), ONNX_BATCH)
     return {
-        OURS[0]: exact,
-        OURS[1]: rounding,
-        "elmo-hf, portable": partial(by_engine, "portable", exact),
-        "elmo-hf, portable int8": partial(by_engine, "portable", rounding),
-        "elmo-hf, reference": partial(by_engine, "reference", exact),
-        "elmo-hf, forward": partial(in_batches, partial(seconds, forward), FORWARD_BATCH),
-        "onnxruntime": partial(in_batches, partial(seconds, onnx), ONNX_BATCH),
+        DEFAULT: exact,
+        "`embed`, int8": rounding,
+        "`embed`, portable engine": partial(by_engine, "portable", exact),
+        "`embed`, portable engine, int8": partial(by_engine, "portable", rounding),
+        "`embed`, reference": partial(by_engine, "reference", exact),
+        f"`forward`, in batches of {FORWARD_BATCH}": by_forward,
+        f"ONNX, in batches of {ONNX_BATCH}": by_onnx,
     }
 
 
 def product_rate() -> float:
-    """Operations a second by torch, oneDNN or us, on the shape that suits it: the limit."""
+    """Measure the most operations a second that torch, oneDNN or our kernels reach on any shape."""
     return max(rate_on(*shape) for shape in PRODUCT_SHAPES)
 
 
@@ -100,16 +101,12 @@ def rate_on(rows: int, inputs: int, outputs: int) -> float:
         partial(to_mkldnn(layer), x),
         lambda: list(map_on_halves(lambda half: ours(*half), halves)),
     ]
-    return (
-        2
-        * len(x)
-        * layer.weight.numel()
-        / min(median(seconds(way) for _ in range(7)) for way in ways)
-    )
+    fastest = min(median(seconds(way) for _ in range(7)) for way in ways)
+    return 2 * rows * inputs * outputs / fastest
 
 
 def least_operations(model: elmo_hf.ElmoModel, sentences: Sentences) -> float:
-    """For a word, on average, if all that depends on its spelling alone is done once."""
+    """Count an average word's operations, if all that depends on spelling alone is done once."""
     bilm, words = model.bilm, [word for sentence in sentences for word in sentence]
     distinct = set(words)
 
@@ -129,52 +126,57 @@ def one_sentence(timer: Timer, sentences: Sentences) -> float:
     return median(timer([words]) for words in sentences)
 
 
-def against(peer: list[float], own: list[float]) -> str:
-    ratios = [theirs / ours for theirs, ours in zip(peer, cycle(own))]
-    return f"{median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+def speedup(peer: list[float], other: list[float]) -> str:
+    """Format the median ratio of two tools' times over the rounds, and the range of the ratios."""
+    ratios = [x / y for x, y in zip(peer, other, strict=True)]
+    return f"{median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
 
 
 def race(
     timers: dict[str, Timer], peers: list[str], bulk: Sentences, rounds: int, least: float
 ) -> None:
-    """After one round, only we and the two fastest peers go on with the bulk."""
+    """Time every tool in every round, and print a Markdown table against the fastest peer."""
     single = [words for words in bulk if len(words) == SINGLE_WORDS][:SINGLE_SENTENCES]
-    one: dict[str, list[float]] = {name: [] for name in timers}
+    if not single:
+        raise SystemExit(f"no sentence has {SINGLE_WORDS} words: ask for more --sentences")
+    alone: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(SINGLE_ROUNDS):
         for name, timer in timers.items():
-            one[name].append(one_sentence(timer, single))
-    quickest = one[min(peers, key=lambda name: median(one[name]))]
+            alone[name].append(one_sentence(timer, single))
 
-    times = {name: [timer(bulk)] for name, timer in timers.items()}
-    finalists, rates = sorted(peers, key=times.__getitem__)[:2], []
-    for name in *finalists, *OURS:
-        times[name].clear()  # their first turns lay too far apart
+    together: dict[str, list[float]] = {name: [] for name in timers}
+    rates = []
     for _ in range(rounds):
-        for name in finalists:
-            times[name].append(timers[name](bulk))
-        before = product_rate()
-        times[OURS[0]].append(timers[OURS[0]](bulk))
-        rates.append((before + product_rate()) / 2)
-        times[OURS[1]].append(timers[OURS[1]](bulk))
+        for name, timer in timers.items():
+            together[name].append(timer(bulk))
+            if name == DEFAULT:
+                rates.append(product_rate())
 
-    words, fastest = sum(map(len, bulk)), min(finalists, key=lambda name: median(times[name]))
-    for name, own in times.items():
-        print(
-            f"{name:<26}{words / median(own):>7,.0f} words/s",
-            against(times[fastest], own),
-            f"{1000 * median(one[name]):6.0f} ms a sentence {against(quickest, one[name])}",
-        )
-    share = median(words * least / x / y for x, y in zip(rates, times[OURS[0]], strict=True))
-    rate = median(rates)
-    print(
-        f"products: {rate / 1e9:.0f} GFLOP/s, or {rate / least:,.0f} words/s; we reach {share:.0%}"
-    )
+    words = sum(map(len, bulk))
+    bulk_peer = min(peers, key=lambda name: median(together[name]))
+    single_peer = min(peers, key=lambda name: median(alone[name]))
+    print(f"| | Words per second | Against {bulk_peer} | One sentence | Against {single_peer} |")
+    print("|---|---|---|---|---|")
+    for name in timers:
+        cells = [
+            name,
+            f"{words / median(together[name]):,.0f}",
+            "" if name == bulk_peer else speedup(together[bulk_peer], together[name]),
+            f"{1000 * median(alone[name]):.0f} ms",
+            "" if name == single_peer else speedup(alone[single_peer], alone[name]),
+        ]
+        print(f"| {' | '.join(cells)} |")
+    limit = median(rates) / least  # words a second
+    share = words / median(together[DEFAULT]) / limit
+    print(f"products: {median(rates) / 1e9:.0f} GFLOP/s, which allows {limit:,.0f} words/s")
+    print(f"{DEFAULT} reaches {share:.0%} of that", flush=True)
 
 
 def compare(size: str, arguments: argparse.Namespace, temporary: Path) -> None:
     bulk = sample_sentences(arguments.text, arguments.sentences)
     model = seeded_model(size, temporary / size)
-    export_bilm_tf(model, folder := temporary / f"{size}-exported")
+    folder = temporary / f"{size}-exported"
+    export_bilm_tf(model, folder)
     (folder / "vocab.txt").write_text("<S>\n</S>\n<UNK>\n")
     loading, embedder = seconds(elmo_hf.load, model), elmo_hf.load(model)
     print(f"\n{size}: {sum(map(len, bulk)):,} words; loaded in {loading:.2f} s")
@@ -182,24 +184,23 @@ def compare(size: str, arguments: argparse.Namespace, temporary: Path) -> None:
     with ExitStack() as running:
         peers: dict[str, Timer] = {}
         for tool in arguments.peers:
-            options = tool, folder, torch.get_num_threads(), max(arguments.batch_sizes)
+            options = tool, folder, torch.get_num_threads(), arguments.batch_size
             ask = running.enter_context(serving_peer(tool, arguments, "embed_timing.py", *options))
             ask([bulk[:1]])
             gap = np.abs(np.load(folder / f"{tool}.npy") - embedder.embed(bulk[:1])[0]).max()
             print(f"largest difference from {tool}: {gap:.1e}")
-            for rows in arguments.batch_sizes:
-                peers[f"{tool}, batches of {rows}"] = partial(in_batches, ask, rows)
+            peers[PEERS[tool]] = partial(in_batches, ask, arguments.batch_size)
         least = least_operations(embedder.model, bulk)
         race(peers | our_timers(model), list(peers), bulk, arguments.rounds, least)
 
 
 def main() -> None:
-    parser, peers = argparse.ArgumentParser(description=__doc__), ["bilm-tf", "allennlp"]
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", help="one raw sentence a line")
     parser.add_argument("--sizes", nargs="+", default=["original", "small"])
     parser.add_argument("--sentences", type=int, default=1000)
-    parser.add_argument("--peers", nargs="+", choices=peers, default=peers)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[32, 64, 128], help="theirs")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--batch-size", type=int, default=64, help="for the peers")
     parser.add_argument("--rounds", type=int, default=3)
     add_interpreters(parser)
     arguments = parser.parse_args()

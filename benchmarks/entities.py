@@ -1,4 +1,4 @@
-"""Does ELMo help a tagger? Test F1 of `elmo-hf finetune` with its defaults, over several seeds.
+"""Does ELMo help a tagger? Measure the test F1 of `finetune`'s defaults, over several seeds.
 
 Finished runs are kept in the work folder, and stopped ones resume.
 """
@@ -28,7 +28,7 @@ def run(data: Path, name: str, elmo: str, seed: int, work: Path) -> dict:
             read_labelled(data / pattern.format(x)) for x in ("train", "dev", "test")
         )
         part = slice(seed % every, None, every)
-        rows = list(zip(train.words, train.labels, strict=True))[part]
+        rows = list(train)[part]
         record = finetune(rows, dev, folder, elmo=elmo, seed=seed, resume=True)
         record["test"] = agreement(test.labels, load_tagger(folder).label(test.words))["f1"]
         result.write_text(json.dumps(record))

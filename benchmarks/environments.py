@@ -1,4 +1,4 @@
-"""The original tools, each in an environment of its own that is built on first use."""
+"""Run the original tools, each in an environment of its own that is built on first use."""
 
 import argparse
 import json

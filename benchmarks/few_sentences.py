@@ -1,4 +1,4 @@
-"""A learning curve on English-EWT: `finetune` beside `spacy train`, each with every default.
+"""Compare the learning curves of `finetune` and `spacy train` on English-EWT, with every default.
 
 Both get the same two files: nine tenths of the drawn sentences, and a tenth for development. With
 all sentences, the development file is the treebank's own. Scores are kept in the work folder.
@@ -24,15 +24,10 @@ SIZES = ["50", "100", "300", "1000", "all"]
 Sentences = list[tuple[list[str], list[str]]]  # words and labels
 
 
-def sentences_of(path: Path) -> Sentences:
-    file = read_labelled(path)
-    return list(zip(file.words, file.labels, strict=True))
-
-
 def draw(data: Path, size: str, seed: int) -> tuple[Sentences, Sentences]:
-    train = sentences_of(data / "train.iob2")
+    train = list(read_labelled(data / "train.iob2"))
     if size == "all":
-        return train, sentences_of(data / "dev.iob2")
+        return train, list(read_labelled(data / "dev.iob2"))
     drawn, cut = random.Random(seed).sample(train, int(size)), int(size) // 10
     return drawn[cut:], drawn[:cut]
 
@@ -43,7 +38,7 @@ def ours(train: Sentences, dev: Sentences, test: Sentences, seed: int, folder: P
 
 
 def theirs(train: Sentences, dev: Sentences, test: Sentences, seed: int, folder: Path) -> float:
-    """The better of spaCy's two saved models, so that a small development file costs it nothing."""
+    """Score the better of spaCy's two saved models, so that a small dev file costs it nothing."""
     vocabulary = spacy.blank("en").vocab
     for name, sentences in ("train", train), ("dev", dev):
         docs = (Doc(vocabulary, words, ents=labels) for words, labels in sentences)
@@ -71,7 +66,7 @@ TOOLS = {"elmo-hf": ours, "spacy": theirs}
 def run(data: Path, tool: str, size: str, seed: int, work: Path) -> float:
     result = work / f"{tool}-{size}-{seed}"
     if not result.exists():
-        test = sentences_of(data / "test.iob2")
+        test = list(read_labelled(data / "test.iob2"))
         with tempfile.TemporaryDirectory() as folder:
             result.write_text(str(TOOLS[tool](*draw(data, size, seed), test, seed, Path(folder))))
     return float(result.read_text())

@@ -1,4 +1,4 @@
-"""Time and peak memory as a collection, and as one text, grows tenfold. Linux only."""
+"""Measure time and peak memory as a collection or one text grows tenfold, on Linux."""
 
 import argparse
 import json

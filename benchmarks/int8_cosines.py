@@ -1,4 +1,4 @@
-"""How far int8 moves each vector of the bundled model: int8_cosines.py CONLL [CONLL ...]"""
+"""Measure how far int8 moves the bundled model's vectors: int8_cosines.py CONLL [CONLL ...]"""
 
 import sys
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What each layer knows of parts of speech: nearest neighbours, and a linear probe."""
+"""Measure what each layer knows of parts of speech, by nearest neighbours and a linear probe."""
 
 import argparse
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ class Tokens:
 
 
 def read(path: str, embedder: elmo_hf.Embedder) -> Tokens:
-    """The syntactic words of a CoNLL-U file, with their universal tags."""
+    """Read and embed the syntactic words of a CoNLL-U file, with their universal tags."""
     sentences = [
         [row for row in (line.split("\t") for line in block) if row[0].isdigit()]
         for filled, block in groupby(read_lines(path), bool)
@@ -37,7 +37,7 @@ def read(path: str, embedder: elmo_hf.Embedder) -> Tokens:
 
 
 def nearest_neighbours(train: Tokens, test: Tokens, layer: int) -> list[bool]:
-    """For each noun or verb that training has as both: is its nearest use there of the same tag?"""
+    """For each word that training has as noun and verb, tell if its nearest use has its tag."""
     uses = defaultdict(list)
     for i, (word, tag) in enumerate(zip(train.words, train.tags, strict=True)):
         if tag in ("NOUN", "VERB"):
@@ -52,7 +52,7 @@ def nearest_neighbours(train: Tokens, test: Tokens, layer: int) -> list[bool]:
 
 
 def probe(train: Tokens, test: Tokens, layer: int) -> float:
-    """Test accuracy of a softmax classifier on one frozen, standardised layer."""
+    """Return the test accuracy of a softmax classifier on one frozen, standardised layer."""
     torch.manual_seed(0)
     names = sorted(set(train.tags))
     labels = torch.tensor([names.index(tag) for tag in train.tags])

@@ -1,4 +1,4 @@
-"""Held-out perplexity beside a Kneser-Ney 5-gram, and from a zero against a warmed-up state."""
+"""Compare held-out perplexity with a Kneser-Ney 5-gram's, and a zero state with a warm one."""
 
 import argparse
 import re
@@ -20,7 +20,7 @@ ROWS = 64
 
 
 def as_ids(sentences: Iterable[str], tokenizer: ElmoTokenizer) -> Iterator[str]:
-    """Lines of vocabulary indices, so that <UNK> is an ordinary word to KenLM, as it is to us."""
+    """Write words as vocabulary indices, so that KenLM takes <UNK> for a word, as we do."""
     index = {word: str(i) for i, word in enumerate(tokenizer.vocabulary or [])}
     split = tokenizer.backend_tokenizer.pre_tokenizer.pre_tokenize_str
     for sentence in sentences:
@@ -28,7 +28,7 @@ def as_ids(sentences: Iterable[str], tokenizer: ElmoTokenizer) -> Iterator[str]:
 
 
 def kneser_ney(corpus: list[str], test: list[str], tokenizer: ElmoTokenizer, bin: Path) -> float:
-    """Forward perplexity of KenLM's unpruned, interpolated, modified Kneser-Ney 5-gram."""
+    """Return the perplexity of KenLM's unpruned, interpolated, modified Kneser-Ney 5-gram."""
     with tempfile.TemporaryDirectory() as folder:
         text, arpa = Path(folder, "train.txt"), Path(folder, "model.arpa")
         with text.open("w") as file:
@@ -43,7 +43,7 @@ def kneser_ney(corpus: list[str], test: list[str], tokenizer: ElmoTokenizer, bin
 
 @torch.no_grad()
 def warmed_up(model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer, test: list[str]) -> float:
-    """Each sentence starts from the state that reading other held-out sentences left."""
+    """Return the perplexity when each sentence starts from the state that others have left."""
 
     def encode(rows: np.ndarray) -> dict[str, torch.Tensor]:
         batch = [test[row] for row in rows]

@@ -1,4 +1,4 @@
-"""One class in 7% of the texts: the default classifier beside balanced regression on TF-IDF.
+"""Compare the default classifier with balanced regression on TF-IDF, for a class in 7% of texts.
 
 The score is the rare class's F1. Each split is thinned alike, and neither side is tuned.
 """
@@ -21,13 +21,13 @@ Rows = list[tuple[str, str]]  # text and class
 
 
 def dislikes(data: Path, split: str) -> Rows:
-    """Negative reviews among positive ones."""
+    """Take negative reviews as the rare class, and positive ones as the usual class."""
     file = read_texts(data / f"sentiment/{split}.tsv")
     return [(text, RARE if label < "2" else USUAL) for text, label in file if label != "2"]
 
 
 def organisations(data: Path, split: str) -> Rows:
-    """Sentences that name an organisation, among those that do not."""
+    """Take the sentences that name an organisation as the rare class."""
     file = read_labelled(data / f"ner/uner-ewt/{split}.iob2")
     pairs = zip(file.words, file.labels, strict=True)
     return [(" ".join(words), RARE if "B-ORG" in labels else USUAL) for words, labels in pairs]

@@ -1,4 +1,4 @@
-"""Words per second of `elmo-hf pretrain` beside bilm-tf's own trainer, on one architecture."""
+"""Compare the speed of `elmo-hf pretrain` with bilm-tf's own trainer, on one architecture."""
 
 import argparse
 import json

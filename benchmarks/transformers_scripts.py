@@ -1,4 +1,4 @@
-"""Transformers' own example scripts, unchanged and with their defaults, on the bundled model.
+"""Run Transformers' example scripts, unchanged and with their defaults, on the bundled model.
 
 They never import `elmo_hf`, and score the development split. They need the `evaluate` package.
 """
@@ -35,7 +35,7 @@ def entities(data: Path, split: str) -> Rows:
 
 
 def entity_types(data: Path, split: str) -> Rows:
-    """The set of types that a sentence names, for each sentence that names any."""
+    """Label each sentence that names any entity with the set of their types."""
     file = read_labelled(data / f"ner/uner-ewt/{split}.iob2")
     for words, labels in zip(file.words, file.labels, strict=True):
         if types := sorted({label[2:] for label in labels if label != "O"}):

@@ -1,4 +1,4 @@
-"""Does ELMo help? The same head, trained by `finetune` with the bundled model and without any.
+"""Does ELMo help? Train the same head by `finetune`, with the bundled model and without any.
 
 Entities have a benchmark of their own. Runs are kept in the work folder, and stopped ones resume.
 """

@@ -1,4 +1,4 @@
-"""Seeded models of the published sizes, real text to run them on, and the cost of a command."""
+"""The benchmarks share these seeded models, readers of real text and measure of a command."""
 
 import gzip
 import json
@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import torch
+from environments import HERE
 
-from elmo_hf import ElmoConfig, ElmoModel, ElmoTokenizer
+from elmo_hf import ElmoTokenizer
 from elmo_hf.io.text import read_lines
 from elmo_hf.jobs.pretraining.corpus import as_lines
 from elmo_hf.jobs.pretraining.sizes import SIZES
@@ -24,7 +24,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def cost(arguments: Sequence[str], folder: Path) -> tuple[float, int]:
-    """The seconds and the peak bytes of one `elmo-hf` command, its imports included."""
+    """Return the seconds and the peak bytes of one `elmo-hf` command, with its imports."""
     command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "elmo_hf_cli", *arguments]
     began = time.perf_counter()
     kibibytes = int(subprocess.check_output(command, cwd=folder).split()[-1])
@@ -32,20 +32,20 @@ def cost(arguments: Sequence[str], folder: Path) -> tuple[float, int]:
 
 
 def read_sentences(paths: list[str]) -> Iterator[str]:
-    """As `pretrain` takes them."""
+    """Read the sentences of some files as `pretrain` does."""
     return as_lines(line for path in paths for line in read_lines(path))
 
 
-def seeded_model(size: str, folder: Path) -> Path:
-    """Speed does not depend on what the weights have learned."""
-    torch.manual_seed(0)
-    ElmoModel(ElmoConfig(**SIZES[size].architecture)).save_pretrained(folder)
-    ElmoTokenizer().save_pretrained(folder)
+def seeded_model(size: str, folder: Path, env: dict[str, str] | None = None) -> Path:
+    """Save an untrained model, by the elmo-hf that `env` finds. Training does not change speed."""
+    config = json.dumps(SIZES[size].architecture)
+    command = [sys.executable, HERE / "peers" / "save_seeded.py", config, folder]
+    subprocess.run(command, env=env, check=True, capture_output=True)
     return folder
 
 
 def sample_sentences(path: str, count: int) -> list[list[str]]:
-    """Evenly spaced through the file, so that they share no more words than strangers do."""
+    """Take sentences from all through a file, since neighbours would share unusually many words."""
     lines = list(read_sentences([path]))
     return list(map(ElmoTokenizer().tokenize, lines[:: max(1, len(lines) // count)][:count]))
 

@@ -1,4 +1,4 @@
-"""Calls to AllenNLP's interface, from whichever module is named: elmo_calls.py MODULE FOLDER OUT"""
+"""Call AllenNLP's interface in whichever module is named: elmo_calls.py MODULE FOLDER OUT"""
 
 import importlib
 import json

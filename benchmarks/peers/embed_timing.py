@@ -1,4 +1,4 @@
-"""One of the old tools. For each line of JSON, it embeds those batches and prints the seconds.
+"""Time one of the old tools: for each line of JSON, embed its batches and print the seconds.
 
 Runs on Python 3.7 or 3.8: embed_timing.py TOOL FOLDER THREADS LARGEST_BATCH
 """

@@ -1,4 +1,4 @@
-"""Calls to `ElmoEmbedder`: embedder_calls.py SOURCE FOLDER OUT
+"""Call `ElmoEmbedder`, and save its results: embedder_calls.py SOURCE FOLDER OUT
 
 SOURCE is elmo_hf.compat; or the wheel of AllenNLP 0.9, the last with that class, which then runs on
 the ELMo of the installed AllenNLP.

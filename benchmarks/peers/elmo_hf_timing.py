@@ -1,4 +1,4 @@
-"""Any version of elmo-hf. For each line of JSON, it embeds those calls and prints the seconds."""
+"""Time any version of elmo-hf: for each line of JSON, make its calls and print the seconds."""
 
 import json
 import sys
