@@ -61,20 +61,24 @@ COMMANDS: dict[str, Command] = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="elmo-hf", description="ELMo for Transformers.")
     parser.add_argument("--version", action="version", version=f"elmo-hf {version('elmo-hf')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         summary = command.__doc__
         command.configure(commands.add_parser(name, help=summary, description=summary))
-    argv = list(sys.argv[1:] if argv is None else argv)
+    argv = list(argv)
     arguments, unread = parser.parse_known_args(argv)
     if unread:  # argparse loses an optional positional that follows a flag, unless asked like this
         argv.remove(arguments.command)
         chosen = argparse.Namespace(command=arguments.command)
         arguments = commands.choices[chosen.command].parse_intermixed_args(argv, chosen)
+    return arguments
 
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse_arguments(sys.argv[1:] if argv is None else argv)
     try:
         _prepare()
         with warnings.catch_warnings():

@@ -1,4 +1,4 @@
-"""The code in the manual runs, and the reference is that of the docstrings."""
+"""The manual's Python runs, its commands parse, and the reference is that of the docstrings."""
 
 import doctest
 import re
@@ -8,8 +8,9 @@ import pytest
 import transformers
 
 import elmo_hf
+from elmo_hf_cli import parse_arguments
 
-from support.docs import ROOT, code_of
+from support.docs import ROOT, code_of, commands_of
 
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("model_cards/*.md")])]
 REFERENCE = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
@@ -25,6 +26,32 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*pin_memory")
 def test_the_snippets_run_and_their_assertions_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code_of(page), {})
+
+
+@pytest.mark.parametrize("page", [x for x in PAGES if any(commands_of(x))], ids=lambda x: x.name)
+def test_the_commands_parse_and_spell_their_flags_in_full(page, capsys):
+    for arguments, optional_flags in commands_of(page):
+        parse_arguments(arguments)
+        with pytest.raises(SystemExit):
+            parse_arguments([arguments[0], "--help"])
+        known = set(re.findall(r"--[\w-]+", capsys.readouterr().out))
+        flags = [x.partition("=")[0] for x in arguments if x.startswith("--")]
+        assert {*flags, *optional_flags} <= known, arguments
+
+
+def test_commands_are_found_wherever_a_shell_would_run_them(tmp_path):
+    script = """
+echo "a | b" | elmo-hf tag --json > out && elmo-hf env \\
+    --model "$(elmo-hf path)"  # not elmo-hf list
+torchrun -m elmo_hf_cli score INPUT... [--json | --tsv]
+"""
+    (tmp_path / "page.md").write_text(f"```sh{script}```\nelmo-hf is prose here.\n")
+    assert list(commands_of(tmp_path / "page.md")) == [
+        (["tag", "--json"], []),
+        (["env", "--model", "$(elmo-hf path)"], []),
+        (["score", "INPUT..."], ["--json", "--tsv"]),
+        (["path"], []),
+    ]
 
 
 def test_every_link_between_pages_leads_somewhere():
