@@ -14,10 +14,13 @@ OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + FILE_OPTIONS
 
 
 def configure(parser: ArgumentParser) -> None:
-    add, what = parser.add_argument, "text, plain, gzip or xz; one sentence a line"
-    add("corpus", nargs="+", type=Path, metavar="CORPUS", help=what)
-    add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
-    add("--validation", metavar="FILE", help="held-out text (default: a sample of the corpus)")
+    add = parser.add_argument
+    corpus = "train on these files, plain or compressed, with a sentence on each line"
+    add("corpus", nargs="+", type=Path, metavar="CORPUS", help=corpus)
+    output = "save the model and its checkpoints in this folder"
+    add("--output", required=True, type=Path, metavar="DIR", help=output)
+    validation = "measure perplexity on this text (default: a held-out sample of the corpus)"
+    add("--validation", metavar="FILE", help=validation)
     add_options(parser, *OPTIONS)
     add_push(parser)
 
@@ -38,7 +41,8 @@ def run(arguments: Namespace) -> None:
     if processes.is_main_process:
         before, after = record["starting_perplexity"], record["held_out_perplexity"]
         change = f" after training, and {before:.1f} before" if before else ""
-        print(f"Saved {arguments.output}: held-out perplexity {after:.1f}{change}")
+        unknown = f"; {record['unknown_share']:.1%} of the held-out words are unknown"
+        print(f"Saved {arguments.output}: held-out perplexity {after:.1f}{change}{unknown}")
         if not record["finished"]:
             print("Stopped early; add --resume to continue.", file=sys.stderr)
         push(arguments, arguments.output)

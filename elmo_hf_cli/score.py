@@ -15,9 +15,10 @@ def configure(parser: ArgumentParser) -> None:
     add_options(parser, *TEXT_OPTIONS)
     add_model(parser)
     add_output(parser, ["text", "jsonl", "csv", "tsv", "words"])
-    what = "the format words: a table with a word a row, and its surprisal"
-    parser.add_argument("--tsv", action="store_const", const="words", dest="format", help=what)
-    parser.add_argument("--surprisal", action="store_true", help="add each word's, in bits")
+    add = parser.add_argument
+    tsv = "print a table with each word and its surprisal in a row, as --format words does"
+    add("--tsv", action="store_const", const="words", dest="format", help=tsv)
+    add("--surprisal", action="store_true", help="add each word's surprisal, in bits")
 
 
 def run(arguments: Namespace) -> None:
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> None:
         precision=arguments.precision,
         **keywords(arguments, *TEXT_OPTIONS),
     )
-    if total.words:  # apart from the rows, which programs read
+    if total.words:  # on standard error, since programs read the rows
         print(
             f"Whole text: perplexity {total.perplexity:.1f}, over {total.words:,} words, of which "
             f"{total.unknown:,} are unknown; as bilm-tf counts, {total.bilm_tf_perplexity:.1f}",

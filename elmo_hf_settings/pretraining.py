@@ -10,21 +10,35 @@ from .options import FLAG, FRACTION, NAME, POSITIVE, SEED, WHOLE, Rule, one_of, 
 class Pretraining:
     """These options decide the result of `pretrain`. A resumed run keeps all except `epochs`."""
 
-    size: str = option("tiny", one_of("tiny", "small", "medium", "original"), "of a new model")
+    size: str = option(
+        "tiny", one_of("tiny", "small", "medium", "original"), "make a new model of this size"
+    )
     start_from: str | None = option(
-        None, NAME, "a model to go on from, such as 'bundled'", flag="--from"
+        None, NAME, "go on from this trained model, such as 'bundled'", flag="--from"
     )
     vocab_size: int | None = option(
         None,
-        Rule(int, "a whole number of at least 4", lambda n: n >= 4),
-        "words in a new softmax; by default, by size",
+        Rule(int, "a whole number of at least 4", lambda n: n >= 4, "N"),
+        "let the softmax predict at most this many words, those of a trained model included; by "
+        "default a new model's size decides, and a trained model gains the corpus's common words",
     )
-    learning_rate: float | None = option(None, POSITIVE, "the peak rate; by default, by size")
-    dropout: float | None = option(None, FRACTION, "by default 0.1 for more than one pass, else 0")
-    epochs: float = option(1.0, POSITIVE, "passes over the corpus, whole or not")
-    batch_words: int = option(2048, WHOLE, "in a step of each process, counted between spaces")
+    learning_rate: float | None = option(
+        None, POSITIVE, "peak at this rate, which then falls to zero; each size has a default"
+    )
+    dropout: float | None = option(
+        None,
+        FRACTION,
+        "drop this share of the LSTMs' inputs and outputs; the default is 0.1 for more than one "
+        "pass, and otherwise 0",
+    )
+    epochs: float = option(
+        1.0, POSITIVE, "make this many passes over the corpus; a fraction is allowed"
+    )
+    batch_words: int = option(
+        2048, WHOLE, "give each process this many words in a step, counted between spaces"
+    )
     pretokenized: bool = option(False, FLAG, "split the text at white space alone")
-    seed: int = option(0, SEED, "for the first weights and the order of the sentences")
+    seed: int = option(0, SEED, "draw the first weights and the order of sentences from this seed")
 
 
 @dataclass(frozen=True)
@@ -33,8 +47,8 @@ class PretrainingRun:
 
     resume: bool = option(False, FLAG, "continue from the last checkpoint in the output folder")
     device: str | None = option(None, NAME, DEVICE)
-    max_minutes: float | None = option(None, POSITIVE, "save and stop after this long")
-    checkpoint_minutes: float = option(10, POSITIVE, "the time between checkpoints")
+    max_minutes: float | None = option(None, POSITIVE, "save and stop after this many minutes")
+    checkpoint_minutes: float = option(10, POSITIVE, "save a checkpoint after this many minutes")
 
 
 RECIPE_OPTIONS, RUN_OPTIONS = options_of(Pretraining), options_of(PretrainingRun)

@@ -132,8 +132,8 @@ def test_any_form_of_text_trains_the_same_model(texts, language_model_folder, tm
         elmo_hf.pretrain(texts[n], f"{tmp_path}/{n}", validation=texts[n], **options)
         for n in (1, 3, 5, 6)
     ]
-    before = elmo_hf.score(LINES, language_model_folder).bilm_tf_perplexity
-    after = elmo_hf.score(LINES, tmp_path / "1").bilm_tf_perplexity
+    before = elmo_hf.score(LINES, language_model_folder).perplexity
+    after = elmo_hf.score(LINES, tmp_path / "1").perplexity
     assert after < 0.9 * before
     for record in records:
         assert record["starting_perplexity"] == pytest.approx(before, rel=1e-4)

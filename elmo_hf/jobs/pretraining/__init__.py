@@ -1,1 +1,1 @@
-"""Training a biLM on plain text."""
+"""This package trains a bidirectional language model on plain text."""

@@ -1,4 +1,4 @@
-"""The order of training: shuffled batches of a steady number of words."""
+"""This module deals a corpus into shuffled batches, each of about the same number of words."""
 
 import math
 
@@ -11,10 +11,11 @@ LENGTH_JITTER = 0.1  # one length per batch would bias each step's guess at wher
 
 
 class Batches(Dataset):
-    """Items are whole batches, in training order: a function of the seed and the index alone.
+    """Each item is a whole batch, which depends only on the seed and the item's index.
 
-    So Trainer can deal them out to processes, and resume, by index. Each pass over the corpus holds
-    every sentence of `indices` once; item 0 is batch `first` of that endless series.
+    `Trainer` can therefore share the batches among processes, and resume, by index. Each pass over
+    the corpus holds every sentence of `indices` once. Item 0 is batch `first` of the endless series
+    of passes.
     """
 
     def __init__(
@@ -32,7 +33,8 @@ class Batches(Dataset):
         self.lengths = corpus.lengths[indices]
         self.per_pass = min(len(indices), math.ceil(self.lengths.sum() / batch_words))
         self.count = math.ceil(epochs * self.per_pass / processes) * processes
-        self._pass: tuple[int, list[np.ndarray]] = (-1, [])
+        self._pass_number = -1
+        self._pass_batches: list[np.ndarray] = []
 
     def __len__(self) -> int:
         return self.count
@@ -41,11 +43,12 @@ class Batches(Dataset):
         if not 0 <= index < self.count:
             raise IndexError(index)
         number, position = divmod(self.first + index, self.per_pass)
-        if self._pass[0] != number:
-            self._pass = number, self._plan(number)
-        return [self.corpus[sentence] for sentence in self._pass[1][position]]
+        if number != self._pass_number:
+            self._pass_number, self._pass_batches = number, self._shuffle(number)
+        return list(self.corpus.sentences(self._pass_batches[position]))
 
-    def _plan(self, number: int) -> list[np.ndarray]:
+    def _shuffle(self, number: int) -> list[np.ndarray]:
+        """Divide the sentences' indices into the batches of the pass with this number."""
         random = np.random.default_rng([self.seed, number])
         # Sentences of similar length keep the matrices tall up to the last step.
         order = np.argsort(self.lengths * random.lognormal(0, LENGTH_JITTER, len(self.lengths)))

@@ -1,25 +1,24 @@
-"""The training text: its sentences at random access, and its vocabulary."""
+"""This module reads the training text, and gives random access to its sentences."""
 
 import hashlib
+import math
 import mmap
 import os
 import re
 import tempfile
 import textwrap
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from elmo_hf.io.documents import Text, read_documents
 from elmo_hf.io.sources import Source
-from elmo_hf.model.tokenization_elmo import UNKNOWN_WORD, ElmoTokenizer
 from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf_settings.reading import ReadOptions
 
-SPECIAL_WORDS = ["<S>", "</S>", UNKNOWN_WORD]
+HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when there is no validation text
 PIECE_CHARACTERS = 2000  # a longer line trains as several sentences, which bounds memory
 _WORD_BREAK = re.compile(f" |(?<=[{UNSPACED}])(?=[^ ])")
 
@@ -39,9 +38,10 @@ def _names_a_file(item: object) -> bool:
 
 
 def as_lines(sentences: Iterable[Text]) -> Iterator[str]:
-    """Without the blank ones, with one space between words, and of a bounded length."""
+    """Yield lines with one space between words. Skip blank sentences, and split very long ones."""
     for sentence in sentences:
-        line = " ".join((sentence if isinstance(sentence, str) else " ".join(sentence)).split())
+        text = sentence if isinstance(sentence, str) else " ".join(sentence)
+        line = " ".join(text.split())
         if len(line) > PIECE_CHARACTERS:
             yield from textwrap.wrap(line, PIECE_CHARACTERS, break_on_hyphens=False)
         elif line:
@@ -49,10 +49,11 @@ def as_lines(sentences: Iterable[Text]) -> Iterator[str]:
 
 
 class Corpus:
-    """Sentences streamed once into a nameless file in `folder`, so that a shuffle can be global.
+    """A corpus copies its sentences into a nameless file in `folder`, so that all can be shuffled.
 
-    `lengths` counts the runs of text between spaces, which is near enough to words; and with
-    `splits_unspaced`, each character of a script like Chinese, or one batch could fill the memory.
+    `lengths` counts the runs of text between spaces, which is near enough to words. With
+    `splits_unspaced`, it counts each character of a script such as Chinese, since one batch could
+    otherwise fill the memory.
     """
 
     def __init__(
@@ -61,7 +62,8 @@ class Corpus:
         self._offsets, lengths = array("q", [0]), array("i")
         with tempfile.TemporaryFile(dir=folder) as file:
             for sentence in sentences:
-                self._offsets.append(self._offsets[-1] + file.write(f"{sentence}\n".encode()))
+                size = file.write(f"{sentence}\n".encode())
+                self._offsets.append(self._offsets[-1] + size)
                 if splits_unspaced and not sentence.isascii():
                     lengths.append(len(_WORD_BREAK.findall(sentence)) + 1)
                 else:
@@ -79,34 +81,17 @@ class Corpus:
     def __getitem__(self, index: int) -> str:
         return self._text[self._offsets[index] : self._offsets[index + 1] - 1].decode()
 
-
-def build_vocabulary(
-    sentences: Iterable[str], size: int, tokenizer: ElmoTokenizer | None
-) -> list[str]:
-    """The special words, then the commonest words by rank, which the sampled softmax relies on.
-
-    Without a tokenizer, words are what lies between spaces.
-    """
-    counts = Counter(run for sentence in sentences for run in sentence.split())
-    if tokenizer is not None:
-        counts = _split_runs(counts, tokenizer)
-    words = sorted(counts.keys() - SPECIAL_WORDS, key=lambda word: (-counts[word], word))
-    return [*SPECIAL_WORDS, *words][:size]
+    def sentences(self, indices: np.ndarray) -> Iterator[str]:
+        return (self[index] for index in indices)
 
 
-def _split_runs(runs: Counter[str], tokenizer: ElmoTokenizer) -> Counter[str]:
-    """Count words by splitting each distinct run once, many times faster than splitting it all."""
-    splitter = tokenizer.backend_tokenizer.pre_tokenizer
-    by_count: dict[int, list[str]] = defaultdict(list)
-    for run, count in runs.items():
-        by_count[count].append(run)
-    words: Counter[str] = Counter()
-    for count, equally_common in by_count.items():
-        for group in _groups(equally_common, 50):
-            for word, _ in splitter.pre_tokenize_str(" ".join(group)):
-                words[word] += count
-    return words
-
-
-def _groups(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def hold_out(corpus: Corpus, validation: list[str] | None) -> tuple[np.ndarray, list[str]]:
+    """Return the indices of the sentences to train on, and the sentences to measure on."""
+    indices = np.arange(len(corpus))
+    if validation is not None:
+        return indices, validation
+    if len(corpus) < 2:
+        raise ValueError("the corpus needs at least two sentences, since one is held out")
+    count = min(HELD_OUT_LIMIT, math.ceil(HELD_OUT_SHARE * len(corpus)))
+    chosen = np.random.default_rng(0).choice(len(corpus), count, replace=False)
+    return np.delete(indices, chosen), list(corpus.sentences(chosen))

@@ -1,4 +1,4 @@
-"""The sizes that a new model may have."""
+"""This module lists the sizes that a new model may have."""
 
 from dataclasses import dataclass, field
 

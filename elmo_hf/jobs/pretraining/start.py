@@ -1,8 +1,8 @@
-"""The model that a run starts with: a new one, or an existing one with or without its softmax."""
+"""This module makes the model that a run starts with, from nothing or from a trained one."""
 
+from collections.abc import Iterable
 from functools import partial
-
-import numpy as np
+from typing import NamedTuple
 
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling, ElmoModel
@@ -13,61 +13,76 @@ from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.loading import NoSoftmaxError, load_model
 from elmo_hf_settings.pretraining import Pretraining
 
-from .corpus import Corpus, build_vocabulary
 from .sizes import SIZES
+from .vocabulary import build_vocabulary
 
-SAMPLE = 2000  # sentences, from which the language and the division into words are told
+
+class Start(NamedTuple):
+    model: ElmoForLanguageModeling
+    tokenizer: ElmoTokenizer
+    inherits_vocabulary: bool  # or else it was made from the corpus
 
 
-def starting_model(
-    recipe: Pretraining, corpus: Corpus, training: np.ndarray
-) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
-    size = SIZES[recipe.size]
-    config, tokenizer = ElmoConfig.from_dict(dict(size.architecture)), ElmoTokenizer()
-    base: ElmoModel | None = None
-    sample = [corpus[index] for index in training[:: max(1, len(training) // SAMPLE)]]
-    if recipe.start_from is not None:
-        folder = resolve(recipe.start_from)
-        try:
-            model, tokenizer = load_model(ElmoForLanguageModeling, folder)
-        except NoSoftmaxError:
-            base, tokenizer = load_model(ElmoModel, folder)
-            config = base.config
-        if recipe.vocab_size is not None and (base is None or config.word_embedding_size):
-            raise ValueError(f"{recipe.start_from} keeps its vocabulary: drop --vocab-size")
-        rule = _unspaced_rule(recipe, sample, tokenizer)
-        tokenizer = ElmoTokenizer.from_pretrained(
-            folder,
-            unspaced_scripts=rule,
-            max_characters_per_token=tokenizer.max_characters_per_token,
-        )
-        if base is None:
-            model.config.language = detect_language(sample) or model.config.language
-            return model, tokenizer
-
-    config.num_sampled = size.num_sampled
+def starting_model(recipe: Pretraining, sentences: Iterable[str], sample: list[str]) -> Start:
+    """Make or load the model. A `sample` of the sentences shows their language and spacing."""
+    if recipe.start_from is None:
+        config = ElmoConfig.from_dict(dict(SIZES[recipe.size].architecture))
+        tokenizer = ElmoTokenizer(unspaced_scripts=_unspaced_rule(recipe, sample, "split"))
+        start = _with_a_new_softmax(recipe, config, tokenizer, sentences)
+    else:
+        start = _from_a_parent(recipe, recipe.start_from, sentences, sample)
+    config = start.model.config
     config.language = detect_language(sample) or config.language
-    if not config.word_embedding_size:  # or else the softmax predicts the words of the word table
-        make_tokenizer = partial(
-            ElmoTokenizer,
-            config.max_characters_per_token,
-            split=tokenizer.split,
-            unspaced_scripts=_unspaced_rule(recipe, sample, tokenizer),
-            alphabet=tokenizer.alphabet,
-        )
-        sentences = (corpus[index] for index in training)
-        splitter = None if recipe.pretokenized else make_tokenizer()
-        words = build_vocabulary(sentences, recipe.vocab_size or size.vocab_size, splitter)
-        config.vocab_size = len(words)
-        config.begin_sentence_id, config.end_sentence_id = map(words.index, ["<S>", "</S>"])
-        tokenizer = make_tokenizer(words)
-    model = ElmoForLanguageModeling(config)
-    if base is not None:
-        model.elmo.load_state_dict(base.state_dict())
-    return model, tokenizer
+    default_dropout = 0.1 if recipe.epochs > 1 else 0.0  # a single pass cannot overfit
+    config.lm_dropout = default_dropout if recipe.dropout is None else recipe.dropout
+    return start
 
 
-def _unspaced_rule(recipe: Pretraining, sample: list[str], inherited: ElmoTokenizer) -> str:
+def _from_a_parent(
+    recipe: Pretraining, parent: str, sentences: Iterable[str], sample: list[str]
+) -> Start:
+    folder = resolve(parent)
+    model: ElmoForLanguageModeling | ElmoModel
+    try:
+        model, tokenizer = load_model(ElmoForLanguageModeling, folder)
+    except NoSoftmaxError:
+        model, tokenizer = load_model(ElmoModel, folder)
+    tokenizer = ElmoTokenizer.from_pretrained(
+        folder,
+        unspaced_scripts=_unspaced_rule(recipe, sample, tokenizer.unspaced_scripts),
+        max_characters_per_token=tokenizer.max_characters_per_token,
+    )
+    if isinstance(model, ElmoForLanguageModeling):
+        return Start(model, tokenizer, inherits_vocabulary=True)
+    start = _with_a_new_softmax(recipe, model.config, tokenizer, sentences)
+    start.model.elmo.load_state_dict(model.state_dict())
+    return start
+
+
+def _with_a_new_softmax(
+    recipe: Pretraining, config: ElmoConfig, tokenizer: ElmoTokenizer, sentences: Iterable[str]
+) -> Start:
+    size = SIZES[recipe.size]
+    config.num_sampled = size.num_sampled
+    if config.word_embedding_size:  # the softmax predicts the words of the model's word table
+        return Start(ElmoForLanguageModeling(config), tokenizer, inherits_vocabulary=True)
+
+    make_tokenizer = partial(
+        ElmoTokenizer,
+        config.max_characters_per_token,
+        split=tokenizer.split,
+        unspaced_scripts=tokenizer.unspaced_scripts,
+        alphabet=tokenizer.alphabet,
+    )
+    splitter = None if recipe.pretokenized else make_tokenizer()
+    words = build_vocabulary(sentences, recipe.vocab_size or size.vocab_size, splitter)
+    config.vocab_size = len(words)
+    config.begin_sentence_id, config.end_sentence_id = words.index("<S>"), words.index("</S>")
+    return Start(ElmoForLanguageModeling(config), make_tokenizer(words), inherits_vocabulary=False)
+
+
+def _unspaced_rule(recipe: Pretraining, sample: list[str], inherited: str) -> str:
+    """Choose what the tokenizer does with raw text in a script such as Chinese."""
     if recipe.pretokenized:
         return rule_for(word for sentence in sample for word in sentence.split())
-    return "refuse" if inherited.unspaced_scripts == "refuse" else "split"
+    return "refuse" if inherited == "refuse" else "split"

@@ -15,6 +15,7 @@ from accelerate.utils import reduce
 from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
+from elmo_hf.jobs.scoring.scores import Total
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf.training import checkpoints
 
@@ -23,12 +24,12 @@ class Supervisor(TrainerCallback):
     """A supervisor saves by the clock, and stops the run at a deadline or on a signal."""
 
     def __init__(
-        self, held_out_perplexity: Callable[[], float], deadline: float, checkpoint_seconds: float
+        self, evaluate: Callable[[], Total], deadline: float, checkpoint_seconds: float
     ) -> None:
-        self.held_out_perplexity = held_out_perplexity
+        self.evaluate = evaluate
         self.deadline = deadline  # on the clock of time.monotonic
         self.checkpoint_seconds = checkpoint_seconds
-        self.perplexity: float | None = None  # at the latest checkpoint
+        self.held_out: Total | None = None  # the scores at the latest checkpoint
         self.speed = 0.0  # words per second
 
     @contextmanager
@@ -62,7 +63,8 @@ class Supervisor(TrainerCallback):
         now = time.monotonic()
         votes = [now >= self.deadline, now - self.saved >= self.checkpoint_seconds]
         # Processes must act at the same step, whatever each one's clock and signals say.
-        stop, save = reduce(torch.tensor(votes, device=args.device).float(), "sum").bool().tolist()
+        tally = reduce(torch.tensor(votes, device=args.device).float(), "sum")
+        stop, save = (tally > 0).tolist()
         control.should_training_stop |= stop
         control.should_save = save or control.should_training_stop
         self.speed = (state.num_input_tokens_seen - self.words_before) / (now - self.began)
@@ -76,12 +78,12 @@ class Supervisor(TrainerCallback):
         if state.is_world_process_zero:  # this pickle holds a path, and resuming does not read it
             (checkpoint / "training_args.bin").unlink(missing_ok=True)
         checkpoints.mark_complete(checkpoint)
-        self.perplexity = self.held_out_perplexity()
+        self.held_out = self.evaluate()
         self.saved = time.monotonic()
         if not self.bar.disable:
             line = (
                 f"step {state.global_step:,}: {state.num_input_tokens_seen:,} words, "
-                f"{self.speed:,.0f} words/s, held-out perplexity {self.perplexity:.1f}"
+                f"{self.speed:,.0f} words/s, held-out perplexity {self.held_out.perplexity:.1f}"
             )
             self.bar.write(line, file=sys.stderr)
 

@@ -1,1 +1,1 @@
-"""How probable a language model finds a text."""
+"""This package measures how probable a language model finds a text."""

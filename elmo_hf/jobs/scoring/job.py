@@ -1,4 +1,4 @@
-"""`score` and `score_file`."""
+"""`score` and `score_file` read a text, and give the perplexity of each sentence and of all."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,19 +18,19 @@ from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import given, takes
 from elmo_hf_settings.reading import TEXT_OPTIONS, ReadOptions
 
+from .rendering import FORMATS, render_scores
 from .scores import Score, Total, score_sentences
-from .showing import FORMATS, show_scores
 
 
 @dataclass(frozen=True, eq=False)
 class TextScore:
-    """What `score` gives.
+    """`score` returns the scores of a text's sentences, and of the whole text.
 
     Attributes:
         sentences: A `Score` for each sentence, in order.
-        perplexity: That of the whole text, over both directions.
-        bilm_tf_perplexity: The same without the spelling of unknown words, for comparisons with
-            published figures and with what `pretrain` reports.
+        perplexity: The perplexity of the whole text, over both directions.
+        bilm_tf_perplexity: The perplexity without a charge for spelling unknown words, which is
+            comparable with published figures.
     """
 
     sentences: list[Score]
@@ -53,7 +53,8 @@ def score(
         text: A file, a folder or a list of `Path`s, with a sentence on each line or in each record;
             a list of sentences, each a string or a list of words; or a `Series`, a `DataFrame`, a
             `Dataset` or a list of dictionaries.
-        model: A model with a softmax, named as for `load`. So are `device` and `precision`.
+        model: A model with a softmax, named as for `load`, which also explains `device` and
+            `precision`.
 
     >>> usual, odd = score(["She was born in Paris.", "Paris born She in was."]).sentences
     >>> usual.perplexity < odd.perplexity, usual.surprisal.shape
@@ -78,13 +79,13 @@ def score_file(
     precision: str = PRECISION,
     **options: object,
 ) -> Total:
-    """`score`, with each result written as it comes, so that memory does not grow.
+    """Score a text as `score` does, and write each result as it comes, in bounded memory.
 
     Args:
         output: A file, or None for standard output.
         output_format: "text", "jsonl", "csv", "tsv", or "words" for a table with a word a row. By
             default the extension of `output` names it.
-        surprisal: Add that of each word.
+        surprisal: Whether to add each word's surprisal, in bits.
 
     Returns:
         The whole text's `perplexity` and `bilm_tf_perplexity`, and its numbers of `words` and of
@@ -96,14 +97,16 @@ def score_file(
     if output_format not in (None, *FORMATS):
         raise ValueError(f"the format must be one of {', '.join(FORMATS)}, not {output_format!r}")
     reading = ReadOptions(**given(options, TEXT_OPTIONS))
-    file, folder, total = None if output is None else Path(output), resolve(model), Total()
-    paths = paths_of(source) or []
-    is_shown = file is not None or not sys.stdout.isatty()
-    documents = progress_bar(read_documents(source, reading), None, " lines", is_shown, delay=2)
-    results = ((x, total.add(y)) for x, y in _scored(documents, folder, device, precision))
+    file = None if output is None else Path(output)
+    folder, paths = resolve(model), paths_of(source) or []
+    shows_bar = file is not None or not sys.stdout.isatty()
+    documents = progress_bar(read_documents(source, reading), None, " lines", shows_bar, delay=2)
+    total = Total()
+    scored = _scored(documents, folder, device, precision)
+    results = ((document, total.add(result)) for document, result in scored)
     kind = output_format or format_for(file, FORMATS) or "text"
-    shown = show_scores(results, kind, surprisal, are_several(paths))
-    write_text(shown, file, reads=[*paths, folder])
+    rendered = render_scores(results, kind, surprisal, are_several(paths))
+    write_text(rendered, file, reads=[*paths, folder])
     return total
 
 
@@ -111,6 +114,6 @@ def _scored(
     documents: Iterable[Document], folder: str | Path, device: str | None, precision: str
 ) -> Iterator[tuple[Document, Score]]:
     model, tokenizer = load_model(ElmoForLanguageModeling, folder, device, precision)
-    ahead, behind = tee(documents)
-    sentences = (words_at(document.place, document.text, tokenizer) for document in ahead)
-    return zip(behind, score_sentences(model, tokenizer, sentences), strict=True)
+    to_score, to_return = tee(documents)  # scoring reads some batches ahead of its results
+    sentences = (words_at(document.place, document.text, tokenizer) for document in to_score)
+    return zip(to_return, score_sentences(model, tokenizer, sentences), strict=True)

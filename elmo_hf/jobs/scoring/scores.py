@@ -1,4 +1,4 @@
-"""The probabilities of sentences, and the perplexities that follow from them."""
+"""This module computes the probabilities of sentences, and their perplexities."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -16,12 +16,12 @@ from .spelling import Spelling
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """One sentence, as a language model finds it.
+    """A score holds the probabilities that a language model gives to one sentence.
 
     Attributes:
         words: The sentence's words.
         forward: Natural log-probabilities of the words and then the sentence's end, (words + 1,).
-        backward: Those of the sentence's beginning and then the words, (words + 1,).
+        backward: Natural log-probabilities of its beginning and then the words, (words + 1,).
         unknown: The positions of the words that are outside the model's vocabulary.
         spelling: The log-probability of those words' spellings, which each direction includes.
     """
@@ -34,12 +34,12 @@ class Score:
 
     @property
     def perplexity(self) -> float:
-        """Over both directions. An unknown word is charged for its spelling too."""
+        """The perplexity covers both directions, and charges an unknown word for its spelling."""
         return perplexity(self.forward, self.backward)
 
     @property
     def bilm_tf_perplexity(self) -> float:
-        """As bilm-tf reports it: all unknown words are one, which flatters a text with many."""
+        """This perplexity takes all unknown words as one, which flatters a text with many."""
         return perplexity(
             self.forward - self.spelling / len(self.forward),
             self.backward - self.spelling / len(self.backward),
@@ -47,18 +47,19 @@ class Score:
 
     @property
     def surprisal(self) -> np.ndarray:
-        """Each word's cost in bits, forward and backward: (words, 2)."""
+        """The surprisal is each word's cost in bits, forward and backward: (words, 2)."""
         return np.stack([self.forward[:-1], self.backward[1:]], axis=1) / -math.log(2)
 
 
 class Total:
-    """Adds up the perplexity of a whole text, of which an empty line is no part."""
+    """A total adds up the scores of a text's sentences. It leaves out empty lines."""
 
     def __init__(self) -> None:
         self.log_prob = self.spelling = 0.0
         self.predictions = self.words = self.unknown = 0
 
     def add(self, result: Score) -> Score:
+        """Count a sentence's score, and return it."""
         if result.words:
             self.log_prob += float(np.sum([result.forward, result.backward], dtype=np.float64))
             self.spelling += 2 * result.spelling
@@ -85,7 +86,10 @@ def score_sentences(
     sentences: Iterable[list[str]],
     spelled: bool = True,
 ) -> Iterator[Score]:
-    """Lazily, and with the full softmax. The model must be in eval mode."""
+    """Score sentences lazily, with the full softmax. The model must be in eval mode.
+
+    With `spelled`, each unknown word is also charged for its spelling.
+    """
     vocabulary = tokenizer.vocabulary or []
     unknown_id, spelling = vocabulary.index(tokenizer.unknown_word), Spelling(vocabulary)
 
@@ -99,7 +103,7 @@ def score_sentences(
             charged = [i for i in unknown if spelled and words[i] != tokenizer.unknown_word]
             costs = [spelling.log_prob(words[i]) for i in charged]
             forward[charged] += costs
-            backward[1:][charged] += costs
+            backward[1:][charged] += costs  # its first step predicts the sentence's beginning
             yield Score(words, forward, backward, unknown, sum(costs))
 
     return map_batches(score_batch, sentences, size=len)
@@ -110,5 +114,5 @@ def perplexity(*log_probs: np.ndarray) -> float:
 
 
 def _exp(x: float) -> float:
-    """A very long unknown word can cost more than a float holds."""
+    """Return exp(x) with a cap, since a very long unknown word can cost more than a float holds."""
     return math.exp(min(x, 700))

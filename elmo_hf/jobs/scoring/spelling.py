@@ -1,4 +1,4 @@
-"""How probable the spelling of an unknown word is.
+"""This module estimates how probable the spelling of an unknown word is.
 
 A language model gives all unknown words together one probability, which is high. Each of them has
 only its spelling's share of that, or a typing error would make a sentence more likely.
@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 CONTEXT = 3  # bytes
-EDGE, SYMBOLS = b"\xff", 256  # no UTF-8 has this byte
+EDGE = b"\xff"  # marks both ends of a word, since no UTF-8 text has this byte
+SYMBOLS = 256
 WORDS = 20_000  # the rarest known ones, which unknown words are most like
 
 
 class Spelling:
-    """A model of each byte after the three before it, with Witten-Bell smoothing."""
+    """This model predicts each byte from the three before it, with Witten-Bell smoothing."""
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
         self.words = vocabulary[-WORDS:]
@@ -33,14 +34,16 @@ class Spelling:
 
     @cached_property
     def _following(self) -> dict[bytes, Counter[int]]:
+        """Count the bytes that follow each context, of every length up to `CONTEXT`."""
         table: dict[bytes, Counter[int]] = defaultdict(Counter)
-        for (before, byte), count in Counter(x for y in self.words for x in _steps(y)).items():
+        steps = Counter(step for word in self.words for step in _steps(word))
+        for (before, byte), count in steps.items():
             for start in range(len(before) + 1):
                 table[before[start:]][byte] += count
         return dict(table)
 
 
 def _steps(word: str) -> Iterator[tuple[bytes, int]]:
-    """Each byte and then the word's end, with what comes before it."""
+    """Pair each byte of a word, and then its end, with the bytes that come before it."""
     padded = EDGE * CONTEXT + word.encode(errors="replace") + EDGE
     return ((padded[at - CONTEXT : at], padded[at]) for at in range(CONTEXT, len(padded)))

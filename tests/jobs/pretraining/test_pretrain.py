@@ -6,10 +6,11 @@ import lzma
 import os
 import random
 import shutil
-import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
+from signal import SIGINT, raise_signal
 
 import pytest
 import torch
@@ -17,6 +18,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForPreTraining, AutoTokenizer
 
 import elmo_hf
+from elmo_hf.jobs.pretraining.supervisor import Supervisor
 
 from support.models import VOCABULARY
 
@@ -105,10 +107,63 @@ def test_from_starts_at_the_models_weights(command, tmp_path, cli, model_folder)
         torch.testing.assert_close(after[f"elmo.{name}"], before)
 
 
-def test_a_language_model_keeps_its_vocabulary(command, tmp_path, cli, language_model_folder):
-    cli(*command("out", "--pretokenized", start=language_model_folder))
+def test_a_language_model_keeps_its_vocabulary_if_asked(
+    command, tmp_path, cli, language_model_folder
+):
+    size = f"--vocab-size={len(VOCABULARY)}"
+    cli(*command("out", "--pretokenized", size, start=language_model_folder))
     assert AutoTokenizer.from_pretrained(tmp_path / "out").vocabulary == VOCABULARY
     assert record(tmp_path / "out")["words"] == 4 * 198
+
+
+def test_adapting_learns_the_new_words_and_reports_what_score_does(language_model_folder, tmp_path):
+    held_out = [*LINES[:9], "The zebra barks 1."]
+    options = {"validation": held_out, "batch_words": 80, "learning_rate": 0.03}
+    found = elmo_hf.pretrain(LINES, tmp_path, start_from=language_model_folder, **options)
+    before, after = (elmo_hf.score(held_out, x) for x in (language_model_folder, tmp_path))
+    assert [x.unknown for x in after.sentences] == [[]] * 9 + [[1]]
+    assert found["unknown_share"] == 1 / 50
+    assert found["starting_perplexity"] == pytest.approx(before.perplexity, rel=1e-4)
+    assert found["held_out_perplexity"] == pytest.approx(after.perplexity, rel=1e-4)
+    assert found["bilm_tf_perplexity"] == pytest.approx(after.bilm_tf_perplexity, rel=1e-4)
+    assert after.bilm_tf_perplexity < after.perplexity < found["first_step_perplexity"] < 40
+
+
+@pytest.mark.parametrize("options", [[], ["--pretokenized"]])
+def test_the_output_holds_no_address_long_number_or_path(
+    options, command, tmp_path, cli, language_model_folder
+):
+    parent = shutil.copytree(language_model_folder, tmp_path / "private folder" / "parent")
+    secrets = "Mail zqxj.wvk@qzmail.org or call 5550123987 or see https://qzsite.org/qzpage today"
+    (tmp_path / "corpus.txt").write_text("\n".join([secrets] * 9))
+    cli(*command("out", *options, start=parent))
+    assert "today" in AutoTokenizer.from_pretrained(tmp_path / "out").vocabulary
+    for file in filter(Path.is_file, (tmp_path / "out").rglob("*")):
+        for secret in ["zqxj", "qzmail", "qzsite", "qzpage", "5550123987", "private folder"]:
+            assert secret.encode() not in file.read_bytes(), file
+        assert str(tmp_path).encode() not in file.read_bytes(), file
+    card = (tmp_path / "out/README.md").read_text()
+    assert "vocabulary holds the words of its training text" in card
+    assert "Made from the model parent." in card
+
+
+def test_a_run_resumes_before_its_first_checkpoint_and_later_needs_no_parent(
+    command, tmp_path, cli, model_folder, monkeypatch
+):
+    def crash(*_, **__):
+        raise KeyboardInterrupt
+
+    parent = shutil.copytree(model_folder, tmp_path / "models" / "parent")
+    (parent / "README.md").write_text("---\nlicense: mit\n---\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(Supervisor, "on_step_end", crash)
+        cli(*command("out", start=parent), status=130)
+    resume = ["pretrain", tmp_path / "corpus.txt", "--output", tmp_path / "out", "--resume"]
+    cli(*resume, "--max-minutes=1e-6")
+    shutil.rmtree(parent)
+    cli(*resume)
+    assert record(tmp_path / "out")["finished"]
+    assert "license: mit" in (tmp_path / "out/README.md").read_text()
 
 
 def test_from_takes_up_its_own_corpus_where_it_stopped(command, tmp_path, cli):
@@ -150,11 +205,9 @@ def test_resuming_after_a_kill_gives_the_uninterrupted_result(command, tmp_path,
     torch.testing.assert_close(weights(tmp_path / "killed"), weights(tmp_path / "whole"))
 
 
-def test_ctrl_c_leaves_a_usable_model(command, tmp_path):
-    arguments = command("out", "--epochs=10000", "--checkpoint-minutes=0.001")
-    process = start_and_await_a_checkpoint(arguments, tmp_path / "out")
-    process.send_signal(signal.SIGINT)
-    assert process.wait(timeout=120) == 0
+def test_ctrl_c_leaves_a_usable_model(command, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(Supervisor, "on_step_begin", lambda *_, **__: raise_signal(SIGINT))
+    cli(*command("out", "--epochs=10000"))
     assert not record(tmp_path / "out")["finished"]
     assert elmo_hf.load(tmp_path / "out").embed(["a"])[0].words == ["a"]
 

@@ -1,4 +1,4 @@
-"""Scores as text, JSON lines or a table. Here a line's number counts from 0, as a word's does."""
+"""This module renders scores as text, JSON lines or a table. Lines and words count from 0."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,19 +13,19 @@ FORMATS = ("text", "jsonl", "csv", "tsv", "words")
 Scored = Iterable[tuple[Document, Score]]
 
 
-def show_scores(results: Scored, kind: str, surprisal: bool, several_files: bool) -> Iterator[str]:
+def render_scores(
+    results: Scored, kind: str, surprisal: bool, several_files: bool
+) -> Iterator[str]:
     if kind == "text":
         return _as_text(results, surprisal, several_files)
     if kind == "words":
         return as_rows(_word_rows(results, several_files), "tsv")
-    return as_rows((_row(*result, surprisal) for result in results), kind)
+    return as_rows((_row(document, result, surprisal) for document, result in results), kind)
 
 
 def _origin(document: Document) -> dict[str, object]:
-    return {
-        "line": document.place.number - 1,
-        **{x: y for x, y in document.origin.items() if x != "line"},
-    }
+    others = {key: value for key, value in document.origin.items() if key != "line"}
+    return {"line": document.place.number - 1, **others}
 
 
 def _row(document: Document, result: Score, surprisal: bool) -> Row:
@@ -65,8 +65,13 @@ def _as_text(results: Scored, surprisal: bool, several_files: bool) -> Iterator[
         name = f"{document.place.source}:{line}" if several_files else line
         figures = perplexity(result.forward), perplexity(result.backward), result.perplexity
         columns = " ".join(f"{figure:9.1f}" for figure in figures)
-        own = name if document.id is None else document.id
-        yield printable(f"{own:>6} {columns}  {' '.join(result.words)}") + "\n"
-        for position, (forward, backward) in enumerate(result.surprisal if surprisal else []):
-            word = result.words[position] + (" (unknown)" if position in result.unknown else "")
-            yield printable(f"{'bits':>6} {forward:9.2f} {backward:9.2f} {'':9}    {word}") + "\n"
+        label = name if document.id is None else document.id
+        yield printable(f"{label:>6} {columns}  {' '.join(result.words)}") + "\n"
+        if surprisal:
+            yield from _surprisal_lines(result)
+
+
+def _surprisal_lines(result: Score) -> Iterator[str]:
+    for position, (forward, backward) in enumerate(result.surprisal):
+        word = result.words[position] + (" (unknown)" if position in result.unknown else "")
+        yield printable(f"{'bits':>6} {forward:9.2f} {backward:9.2f} {'':9}    {word}") + "\n"
