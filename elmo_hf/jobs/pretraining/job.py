@@ -14,6 +14,7 @@ from elmo_hf_settings.pretraining import RECIPE_OPTIONS, RUN_OPTIONS, Pretrainin
 from elmo_hf_settings.reading import FILE_OPTIONS, ReadOptions
 
 from .corpus import as_lines, read_texts
+from .record import RECORD
 from .run import Run
 
 LEARNT = 0.99  # a run has learnt something if it ends below this share of its first perplexity
@@ -57,14 +58,16 @@ def pretrain(
     held_out = None if validation is None else list(as_lines(read_texts(validation, reading)))
     if validation is not None and not held_out:
         raise ValueError(f"{name_of(validation, 'validation')} holds no text")
-    with checkpoints.running_in(Path(output)):
-        run = Run(as_lines(sentences), held_out, Path(output), recipe_options, run_options)
+    output = Path(output)
+    with checkpoints.running_in(output):
+        earlier = checkpoints.earlier_run(output, RECORD, run_options.resume)
+        run = Run(as_lines(sentences), held_out, output, earlier, recipe_options, run_options)
         record = run.train_and_save()
     _warn_if_nothing_was_learnt(record, output)
     return record
 
 
-def _warn_if_nothing_was_learnt(record: RunRecord, output: str | Path) -> None:
+def _warn_if_nothing_was_learnt(record: RunRecord, output: Path) -> None:
     before, after = record["first_step_perplexity"], record["held_out_perplexity"]
     if before and not after < LEARNT * before and PartialState().is_main_process:
         warnings.warn(

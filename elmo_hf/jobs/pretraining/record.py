@@ -22,13 +22,13 @@ PARENT_PATH = ".start-from"  # a hidden file, which `--resume` needs until there
 def choose_recipe(given: RunRecord, earlier: RunRecord, output: Path) -> Pretraining:
     """Combine the given options with those of the stopped run, if there is one."""
     remembered = dict(earlier.get("recipe", {}))
+    if checkpoints.last_checkpoint(output):
+        return Pretraining(**{**remembered, **given})
+    if "steps" in earlier:  # starting afresh would overwrite a trained model
+        raise ValueError(f"{output} holds a model but no checkpoint: go on from it with --from")
     if earlier and (output / PARENT_PATH).exists():
         remembered["start_from"] = (output / PARENT_PATH).read_text(encoding="utf-8")
     recipe = Pretraining(**{**remembered, **given})
-    if checkpoints.last_checkpoint(output):
-        return recipe
-    if "steps" in earlier:  # starting afresh would overwrite a trained model
-        raise ValueError(f"{output} holds a model but no checkpoint: go on from it with --from")
     if recipe.start_from:
         load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
     return recipe

@@ -53,18 +53,17 @@ class Run:
         lines: Iterable[str],
         validation: list[str] | None,
         output: Path,
+        earlier: RunRecord,
         recipe_options: RunRecord,
         run_options: PretrainingRun,
     ) -> None:
-        self.output, self.run_options = output, run_options
+        self.output, self.earlier, self.run_options = output, earlier, run_options
         self.deadline = time.monotonic() + 60 * (run_options.max_minutes or math.inf)
         self.device = choose_device(run_options.device)
-        processes = PartialState(cpu=self.device.type == "cpu")
-        self.earlier = checkpoints.earlier_run(output, RECORD, run_options.resume)
-        processes.wait_for_everyone()
-        self.recipe = recipe = choose_recipe(recipe_options, self.earlier, output)
+        PartialState(cpu=self.device.type == "cpu").wait_for_everyone()
+        self.recipe = recipe = choose_recipe(recipe_options, earlier, output)
 
-        version = self.earlier.get("format_version", FORMAT_VERSION)
+        version = earlier.get("format_version", FORMAT_VERSION)
         # A stopped run of format 1 goes on with its batches, for which only spaces were counted.
         self.corpus = Corpus(lines, output, splits_unspaced=version > 1 and not recipe.pretokenized)
         self.training, held_out = hold_out(self.corpus, validation)
@@ -75,9 +74,9 @@ class Run:
             "batch_words": recipe.batch_words,
             "seed": recipe.seed,
         }
-        self.record = new_record(recipe, series, version, self.earlier)
-        if self.earlier:
-            require_same_run(self.earlier, self.record, output)
+        self.record = new_record(recipe, series, version, earlier)
+        if earlier:
+            require_same_run(earlier, self.record, output)
 
     @without_other_bars()
     def train_and_save(self) -> RunRecord:
@@ -139,7 +138,7 @@ class Run:
         # A rate below the usual one asks for a model that stays closer to its parent.
         strength = min(1, self._learning_rate() / CONTINUING_RATE)
         with torch.no_grad():
-            model.cpu().softmax.bias += strength * corrections
+            model.cpu().softmax.bias.add_(corrections, alpha=strength)
         limit = SIZES[recipe.size].vocab_size
         return extend_softmax(model, tokenizer, counts, recipe.vocab_size, limit)
 
