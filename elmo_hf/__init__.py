@@ -51,6 +51,7 @@ from .jobs.environment import describe_environment
 from .jobs.evaluation import evaluate
 from .jobs.exporting import export
 from .jobs.prediction import predict_file
+from .jobs.reading import read
 from .jobs.scoring.job import score, score_file
 from .jobs.senses.job import usages
 from .model.bilm import BiLm, ElmoState
@@ -121,6 +122,7 @@ __all__ = [
     "migrate_adapter",
     "predict_file",
     "pretrain",
+    "read",
     "read_labelled",
     "read_texts",
     "score",

@@ -46,6 +46,7 @@ class TaskEntry:
     batch_size: int  # likewise
     learning_rate: float  # unless the steps are few
     data_options: Sequence[str]  # the keywords that bear on its labelled data
+    record: Mapping[str, object]  # an example of its plain layout, which a refusal shows
 
     command: str
     purpose: str  # the command's help
@@ -88,6 +89,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
             "scheme",
             "pretokenized",
         ),
+        record={"words": ["Ada", "left", "Rome"], "labels": ["B-PER", "O", "B-LOC"]},
         command="tag",
         purpose="Find the named entities in texts.",
         input="raw text",
@@ -114,6 +116,7 @@ print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).l
         batch_size=32,
         learning_rate=3e-3,
         data_options=("text_column", "label_column", "label_names", "problem_type", "pretokenized"),
+        record={"text": "What a fine film", "label": "good"},
         command="classify",
         purpose="Give texts or pairs their class, their labels or a score.",
         input="a text a line",
@@ -140,6 +143,11 @@ print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() 
         batch_size=32,
         learning_rate=2e-3,
         data_options=("text_column", "label_column"),
+        record={
+            "question": "Who left?",
+            "context": "Then Ada left.",
+            "answers": {"text": ["Ada"], "answer_start": [5]},
+        },
         command="answer",
         purpose="Find the answer to a question in a passage.",
         input="a passage",
@@ -168,6 +176,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         batch_size=64,
         learning_rate=4e-3,
         data_options=("word_column",),
+        record={"words": ["Ada", "left", "Rome"], "frames": [["B-ARG0", "B-V", "B-ARG1"]]},
         command="roles",
         purpose="Find the predicates of each sentence, and their semantic roles.",
         input="raw text",
@@ -198,6 +207,7 @@ print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so man
         batch_size=1,
         learning_rate=3e-3,
         data_options=("word_column",),
+        record={"sentences": [["Ada", "left"], ["She", "ran"]], "clusters": [[[0, 0], [2, 2]]]},
         command="coreference",
         purpose="Find the mentions in a document that refer to the same thing.",
         input="a document",

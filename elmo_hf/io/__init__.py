@@ -1,1 +1,1 @@
-"""Reading users' text and writing results safely."""
+"""This package reads users' text, and writes results safely."""

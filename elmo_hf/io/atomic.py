@@ -1,4 +1,4 @@
-"""Output that one run owns, and that appears whole or not at all."""
+"""One run owns an output, which appears whole or not at all."""
 
 import errno
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 LOCK, SCRATCH = ".elmo-lock", ".elmo-partial"  # in an output folder, or else beside the output
+IS_READ = "is the input, or part of the model: choose another output"
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 
 
@@ -68,20 +69,29 @@ def staged(
         path.replace(target.resolve())
 
 
+def is_being_replaced(file: Path) -> bool:
+    return file.with_name(f".{file.name}{LOCK}").exists()
+
+
 def require_replaceable(target: Path, reads: Sequence[str | Path]) -> None:
     if target.exists() and not target.is_file() and not target.is_dir():
         raise ValueError(f"{target} is a device or a pipe: choose a file as the output")
     if not target.is_file():
         return
-    own = target.stat()
-    if any(os.path.samestat(own, other) for source in reads for other in _statuses(source)):
-        raise ValueError(f"{target} is the input, or part of the model: choose another output")
-    if not (own.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+    if is_among(target, reads):
+        raise ValueError(f"{target} {IS_READ}")
+    if not (target.stat().st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
         raise PermissionError(f"{target} is read-only: choose another output")
 
 
+def is_among(file: Path, sources: Sequence[str | Path]) -> bool:
+    """Tell whether a file is one of these, or lies in one of these folders, under any name."""
+    status = file.stat()
+    return any(os.path.samestat(status, other) for source in sources for other in _statuses(source))
+
+
 def _statuses(source: str | Path) -> Iterator[os.stat_result]:
-    """Of a file, of those in a folder, or of the file that standard input comes from."""
+    """Yield the status of a file, of each in a folder, or of the file behind standard input."""
     with suppress(OSError):
         if str(source) == "-":
             yield os.fstat(sys.stdin.fileno())
@@ -92,7 +102,7 @@ def _statuses(source: str | Path) -> Iterator[os.stat_result]:
 
 
 def move_files(source: Path, folder: Path) -> None:
-    """A folder that exists is filled and not replaced: a shell may be in it, or it is a volume."""
+    """Fill a folder and do not replace it, since a shell may be in it or it may be a volume."""
     for file in sorted(source.iterdir(), key=lambda path: path.name == "config.json"):  # this last
         file.replace(folder / file.name)
 
@@ -104,7 +114,7 @@ def require_vacant(folder: Path, advice: str = "choose another folder") -> None:
 
 
 def _lack_of_room(error: BaseException | None) -> int | None:
-    """The errno, from this error or one behind it."""
+    """Return the errno of a full disk, if this error or one behind it reports that."""
     while error is not None:
         text = str(error)
         found = re.search(r"(?:os error|errno =) (\d+)", text)  # safetensors' and HDF5's words

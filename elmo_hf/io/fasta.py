@@ -1,4 +1,4 @@
-"""Proteins in FASTA: a header that begins with >, then the residues on any number of lines."""
+"""FASTA gives each protein a header that begins with >, and then lines of residues."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _PIR = re.compile(r">(?:P1|F1|D[LC]|R[LC]|N[13]|XX);")  # then a line of descrip
 
 
 def is_fasta(file: File) -> bool:
-    """By its name, or by residues in one case under a header. Quoted mail begins with > too."""
+    """Recognise FASTA by its name, or by residues under a header. Quoted mail has > too."""
     if SUFFIXES & file.suffixes:
         return True
     lines = [text.strip() for text in file.sample if not text.startswith((";", "#"))]
@@ -31,7 +31,7 @@ def is_fasta(file: File) -> bool:
 
 
 def fasta_records(file: File) -> Iterator[Record]:
-    """Each has the `id` of its header, and its residues in upper case as `tokens`."""
+    """Yield each protein's `id`, and its residues in upper case as `tokens`."""
     for number, header, residues in _entries(file):
         place, words = file.place(number), header.split()
         if not words:

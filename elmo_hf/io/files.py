@@ -1,4 +1,4 @@
-"""A file that is about to be read: its name, its first lines, and what to look for in it."""
+"""A `File` offers its first lines to the formats' tests, and then all its lines to a reader."""
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -15,10 +15,10 @@ SAMPLE_CHARACTERS = 1_000_000
 
 
 class Wanted(NamedTuple):
-    """What a job reads."""
+    """A job says here which formats it takes, and which headings it knows."""
 
     formats: Sequence[str]
-    names: Collection[str] = ()  # the usual ones of its columns, in lower case
+    names: Collection[str] = ()  # in lower case
 
 
 class Line(NamedTuple):
@@ -27,7 +27,7 @@ class Line(NamedTuple):
 
 
 class File:
-    """Its lines can be gone through once, so that it may be a pipe."""
+    """The lines of a file can be gone through only once, so that it may be a pipe."""
 
     def __init__(self, path: str | Path, wanted: Wanted, reading: ReadOptions) -> None:
         self.path, self.name = Path(path), source_name(path)
@@ -37,17 +37,17 @@ class File:
 
     @cached_property
     def sample(self) -> list[str]:
-        """The first lines that are not blank."""
+        """List the first lines that are not blank."""
         return [text for line in self._start if (text := _stripped(line)).strip()]
 
     @cached_property
     def data_sample(self) -> list[str]:
-        """Those that are not comments either, unless all are."""
+        """List the lines of the sample that are not comments, unless all are."""
         return [text for text in self.sample if not text.startswith("#")] or self.sample
 
     @property
     def other_formats(self) -> str:
-        """The end of an error that may mean that the file was taken for what it is not."""
+        """Give the advice for an error that may mean that the file is in another format."""
         if self.reading.input_format:
             return ""
         return (
@@ -55,7 +55,7 @@ class File:
         )
 
     def whole_lines(self) -> Iterator[str]:
-        """With their endings."""
+        """Yield the lines with their endings."""
         return chain(self._start, self._remaining)
 
     def lines(self) -> Iterator[Line]:
@@ -76,9 +76,12 @@ class File:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, in the order of their names. Hidden ones are passed over."""
-    found = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(x for x in found if not any(y[0] == "." for y in x.relative_to(folder).parts))
+    """List the files at any depth in the order of their names, except hidden ones."""
+
+    def is_hidden(path: Path) -> bool:
+        return any(name.startswith(".") for name in path.relative_to(folder).parts)
+
+    return sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path))
 
 
 def _stripped(line: str) -> str:

@@ -1,41 +1,59 @@
-"""The named formats. Each has a strict test of its own, and a file that passes none is refused."""
+"""This is the table of the formats that give records to any job. Each has a test of its own."""
 
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from . import fasta, json_records, line_records
+from . import conllu, fasta, fasttext, json_records, prose
+from .cells import read_cells, separator_of
 from .files import File
+from .foreign import unread_format
 from .headings import table_records
 from .records import Record
-from .tables import Cells, read_cells, separator_of
 
 
 class Format(NamedTuple):
-    claims: Callable[[File], bool]
+    recognise: Callable[[File], bool]
     records: Callable[[File], Iterator[Record]]
-    cells: Callable[[File], Iterator[Cells]] | None = None  # if it has rows and columns
+    is_typed: bool = True  # False if every value is the text of a cell
+    is_prose: bool = False  # whether its records are the lines of a text, or all of it
 
 
 def format_of(file: File) -> str:
-    """The one that the user has named, or else the first of the job's that claims the file."""
-    named, formats = file.reading.input_format, file.wanted.formats
-    if named is not None and named not in formats:
-        raise ValueError(f"input_format must be one of {', '.join(formats)}, not {named!r}")
-    # A table or plain text would claim these too.
-    foreign = [name for name in ("brat", "fasttext") if name not in formats]
-    tried = [*formats[:1], *foreign, *formats[1:]]  # Parquet is first, since it has no lines
-    found = named or next((name for name in tried if FORMATS[name].claims(file)), "")
-    if found in formats:
+    """Return the format that the user has named, or else the first that recognises the file."""
+    wanted = file.wanted.formats
+    if named := named_format(file):
+        return named
+    # Plain text would take in fastText's labels and brat's annotations, so they are always tested.
+    tested = [name for name in FORMATS if name in wanted or name == "fasttext"]
+    found = next((name for name in tested if FORMATS[name].recognise(file)), None)
+    if found and found in wanted and file.path.suffix.lower() != ".ann":
         return found
     if not file.sample:
-        return formats[-1]  # in which the job finds nothing, and says so in its own words
-    other = next((name for name in TELLING if FORMATS[name].claims(file)), None)
-    what = f"it is {other}" if other else f"its first line is {file.data_sample[0]!r:.60}"
-    raise ValueError(
-        f"{file.name} is in none of the formats that this job takes: {what}. Those are "
-        f"{', '.join(formats)}; --input-format names one"
+        return wanted[-1]  # in which the job finds nothing, and says so in its own words
+    raise refusal(file)
+
+
+def named_format(file: File) -> str | None:
+    named, wanted = file.reading.input_format, file.wanted.formats
+    if named is not None and named not in wanted:
+        raise ValueError(f"input_format must be one of {', '.join(wanted)}, not {named!r}")
+    return named
+
+
+def refusal(file: File, what: str | None = None) -> ValueError:
+    """Make the error for a file in a format that the job does not read, and name it if we can."""
+    what = what or unread_format(file) or _other_format(file)
+    found = f"it is {what}" if what else f"its first line is {file.data_sample[0]!r:.60}"
+    return ValueError(
+        f"{file.name} is in none of the formats that this job takes: {found}. We do not read that "
+        f"format here, but we do read {', '.join(file.wanted.formats)}; --input-format names one"
     )
+
+
+def _other_format(file: File) -> str | None:
+    unmistakable = ["html", "jsonl", "json", "fasta", "conllu", "fasttext"]
+    return next((name for name in unmistakable if FORMATS[name].recognise(file)), None)
 
 
 def _is_parquet(file: File) -> bool:
@@ -54,56 +72,45 @@ def _parquet_records(file: File) -> Iterator[Record]:
 
 
 def _table(separators: str, suffix: str) -> Format:
-    def claims(file: File) -> bool:
+    def recognise(file: File) -> bool:
         separator = separator_of(file)
         if separator is None:  # a single column
-            return suffix in file.suffixes or (_names_a_column(file) and suffix == ".tsv")
+            return suffix in file.suffixes or (suffix == ".tsv" and _begins_with_a_column(file))
         # Where plain text is taken too, a comma proves nothing.
-        is_proved = not {"text", "document"} & {*file.wanted.formats} or _is_declared(
-            file, separator
-        )
-        return separator in separators and is_proved
+        takes_prose = "text" in file.wanted.formats or "document" in file.wanted.formats
+        return separator in separators and (not takes_prose or _is_declared(file, separator))
 
-    def cells(file: File) -> Iterator[Cells]:
-        separator = separator_of(file) or ""
-        return read_cells(
-            file, separator if separator and separator in separators else separators[0]
-        )
+    def records(file: File) -> Iterator[Record]:
+        found = separator_of(file)
+        separator = found if found and found in separators else separators[0]
+        return table_records(file, read_cells(file, separator))
 
-    return Format(claims, lambda file: table_records(file, cells(file)), cells)
+    return Format(recognise, records, is_typed=False)
 
 
-def _names_a_column(file: File) -> bool:
+def _begins_with_a_column(file: File) -> bool:
     asked = {name.lower() for name in file.reading.columns}
     return bool(file.sample) and file.sample[0].strip('" ').lower() in asked
 
 
 def _is_declared(file: File, separator: str) -> bool:
-    """By its name, by an option that names a column, or by a heading of usual names."""
+    """Tell whether the file's name, an option or a heading of usual names makes it a table."""
     cells = [cell.strip('"').lower() for cell in file.data_sample[0].split(separator)]
     has_heading = all(x.isidentifier() or not x for x in cells) and {*cells} & {*file.wanted.names}
     return bool(file.suffixes & {".csv", ".tsv"} or file.reading.columns or has_heading)
 
 
-def _conllu_cells(file: File) -> Iterator[Cells]:
-    return (Cells(n, text.split("\t") if text.strip() else []) for n, text in file.lines())
-
-
-FORMATS = {
+FORMATS = {  # in the order in which they are tested. The first two are not made of lines of text
     "parquet": Format(_is_parquet, _parquet_records),
-    "brat": Format(lambda file: file.path.suffix.lower() == ".ann", line_records.brat_records),
+    "eml": Format(prose.is_mail, prose.mail_records, is_prose=True),
+    "html": Format(prose.is_html, prose.html_records, is_prose=True),
     "jsonl": Format(json_records.is_json_lines, json_records.json_lines),
     "json": Format(json_records.is_json, json_records.json_array),
     "fasta": Format(fasta.is_fasta, fasta.fasta_records),
-    "conllu": Format(line_records.is_conllu, line_records.conllu_records, _conllu_cells),
-    "fasttext": Format(line_records.is_fasttext, line_records.fasttext_records),
-    "label-first": Format(line_records.is_label_first, line_records.label_first_records),
-    "trees": Format(line_records.is_trees, line_records.tree_records),
-    "word-tag": Format(lambda x: bool(line_records.tag_mark(x)), line_records.word_tag_records),
+    "conllu": Format(conllu.is_conllu, conllu.conllu_records),
+    "fasttext": Format(fasttext.is_fasttext, fasttext.fasttext_records),
     "tsv": _table("\t", ".tsv"),
     "csv": _table(",;|", ".csv"),
-    "columns": _table(" ", ".conll"),
-    "text": Format(lambda _: True, line_records.text_lines),
-    "document": Format(lambda _: True, line_records.whole_text),
+    "text": Format(lambda _: True, prose.line_records, is_prose=True),
+    "document": Format(lambda _: True, prose.document_records, is_prose=True),
 }
-TELLING = ["brat", "jsonl", "json", "fasta", "conllu", "fasttext", "word-tag"]  # never by chance

@@ -1,4 +1,4 @@
-"""Writing HDF5 in steady memory, with errors that are not lost."""
+"""HDF5 is written in steady memory here, and no error is lost."""
 
 import errno
 import os
@@ -17,7 +17,7 @@ RESERVE_BYTES = 4 * CACHE_BYTES  # HDF5 can crash if it has no room to close the
 def write_datasets(
     path: Path, datasets: Iterable[tuple[str, ArrayLike, Mapping[str, str]]]
 ) -> None:
-    """Each is a name, an array and its attributes."""
+    """Write each entry, which is a name, an array and its attributes."""
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)  # for old readers
     access.set_sieve_buf_size(0)  # or a small write waits, and its failure is ignored

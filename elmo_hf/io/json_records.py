@@ -1,4 +1,4 @@
-"""JSON lines, and a file that is one JSON value."""
+"""These functions read JSON lines, and files that are one JSON value."""
 
 import json
 import re
@@ -34,8 +34,17 @@ def json_lines(file: File) -> Iterator[Record]:
 def json_array(file: File) -> Iterator[Record]:
     whole = "\n".join(text if _holds_json(text) else "" for _, text in file.lines())
     value = _parse(file, whole, first_line=1)
+    if isinstance(value, dict) and _holds_splits(value):
+        raise ValueError(
+            f"{file.name} holds several splits ({', '.join(value)}), which is a format that we do "
+            "not read: save each split as a file of its own"
+        )
     for number, item in enumerate(value if isinstance(value, list) else [value], start=1):
         yield _record(file.place(number, "record"), item)
+
+
+def _holds_splits(value: dict[str, object]) -> bool:
+    return len(value) > 1 and isinstance(value.get("train"), list | dict)
 
 
 def _record(place: Place, value: object) -> Record:

@@ -1,4 +1,4 @@
-"""Rows from what Python users hold: lists, tables and their columns, and `datasets.Dataset`."""
+"""These functions read rows from lists, tables and their columns, and `datasets.Dataset`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -36,14 +36,16 @@ def with_label_names(
 
 
 def plain(value: object) -> object:
-    """NumPy's and torch's values as Python's own, and tuples as lists."""
+    """Turn NumPy's and torch's values into Python's own, and tuples into lists, at any depth."""
     if hasattr(value, "tolist"):
-        return value.tolist()
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, tuple | list) else value
 
 
 def _rows(source: object) -> object:
-    """Going through a table would give its columns or their names. None of these is imported."""
+    """Get the rows of any library's table without importing it. Iterating would give columns."""
     if hasattr(source, "notna") and hasattr(source, "astype"):  # pandas
         cells = source.astype(object).where(source.notna(), None)
         if cells.ndim == 1:

@@ -1,4 +1,4 @@
-"""Parquet, a few rows at a time. It needs pyarrow, which is in the `parquet` extra."""
+"""Parquet is read a few rows at a time by pyarrow, which is in the `parquet` extra."""
 
 import json
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def parquet_records(file: File) -> Iterator[Record]:
 
 
 def _label_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
-    """`datasets` keeps those of its `ClassLabel` columns in the file."""
+    """Read the names of the `ClassLabel` columns, which `datasets` keeps in the file."""
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     kinds = {key: x.get("feature", x) for key, x in features.items() if isinstance(x, dict)}
     return {key: x["names"] for key, x in kinds.items() if x.get("_type") == "ClassLabel"}

@@ -1,13 +1,18 @@
-"""Writing results: to the terminal or a file, as JSON lines or as a table that stays text."""
+"""Results go to the terminal or a file, as JSON lines or as a table that stays text."""
 
 import csv
 import io
+import json
+import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from .atomic import staged
-from .headings import is_number
+from .atomic import IS_READ, is_among, staged
+from .cells import is_number
+from .records import peek
 from .text import printable, to_json
 
 SEPARATORS = {"tsv": "\t", "csv": ","}
@@ -18,25 +23,56 @@ Row = Mapping[str, object]
 
 
 def write_text(parts: Iterable[str], output: Path | None, reads: Sequence[str | Path]) -> None:
-    """To a file, which may not be among those that the run `reads`; or to standard output."""
+    """Write to a file, or else to standard output.
+
+    The file may not be one that the run `reads`, unless it is an earlier result in a folder.
+    """
     if output is not None and output.is_dir():
         raise IsADirectoryError(f"{output} is a folder: choose a file as the output")
     if output is None:
         sys.stdout.writelines(parts)
         sys.stdout.flush()
         return
-    with staged(output, reads=reads) as path, path.open("w", encoding="utf-8", newline="") as file:
+    folders = [Path(source) for source in reads if Path(source).is_dir()]
+    files = [source for source in reads if Path(source) not in folders]
+    with staged(output, reads=files) as path, path.open("w", encoding="utf-8", newline="") as file:
+        if output.is_file() and is_among(output, folders):
+            first, parts = peek(filter(None, parts), 1)
+            if not _is_an_earlier_result(output, "".join(first)):
+                raise ValueError(f"{output} {IS_READ}")
         file.writelines(parts)
 
 
+def _is_an_earlier_result(file: Path, start: str) -> bool:
+    """Tell a result from the user's own data, by how this run's result starts.
+
+    It has the same heading or the same keys, or it begins with the name of a file and a line.
+    """
+    with file.open(encoding="utf-8", errors="replace") as stream:
+        earlier = stream.read(len(start)) + stream.readline()
+    if not earlier or (start.strip() and earlier.startswith(start)):
+        return True
+    first_line = earlier.partition("\n")[0]
+    origin = re.match(r"(?:# id = )?(.+?):\d+\b", first_line)
+    if origin and os.path.isfile(origin[1]):  # noqa: PTH113 (`Path` raises on a very long name)
+        return True
+    return _keys(first_line) == _keys(start) != set()
+
+
+def _keys(line: str) -> set[str]:
+    with suppress(ValueError, AttributeError):
+        return json.loads(line).keys() - {"id", "file", "line"}
+    return set()
+
+
 def format_for(output: Path | None, formats: Sequence[str]) -> str | None:
-    """The one of these that an output's extension names."""
+    """Return the one of these formats that the output's extension names."""
     found = SUFFIXES.get(output.suffix.lower()) if output else None
     return found if found in formats else None
 
 
 def as_rows(rows: Iterable[Row], kind: str) -> Iterator[str]:
-    """As "jsonl", "tsv" or "csv". A table's heading is the keys of its first row."""
+    """Write rows as "jsonl", "tsv" or "csv". A table's heading is the keys of its first row."""
     if kind == "jsonl":
         yield from (to_json(row) + "\n" for row in rows)
         return

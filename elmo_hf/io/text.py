@@ -1,4 +1,4 @@
-"""Lines of text from a file or standard input, however it was saved; and text safe to show."""
+"""These functions read lines of text however they were saved, and make text safe to show."""
 
 import bz2
 import codecs
@@ -57,7 +57,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def to_json(value: object) -> str:
-    """On one line and in its own script. The json module alone leaves some control characters."""
+    """Write JSON on one line, and escape the control characters that the json module leaves."""
     return _CONTROL.sub(lambda x: f"\\u{ord(x[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
@@ -91,13 +91,19 @@ def read_lines(
             ) from error
 
 
-def _open_text(path: str | Path, encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
+def open_bytes(path: str | Path, stack: ExitStack) -> io.BufferedReader:
+    """Open a file or standard input, and decompress it if it is compressed."""
     stream: Any = sys.stdin.buffer  # the buffered readers share no type that has `peek`
     if str(path) != "-":
         stream = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
     for magic, decompress in _DECOMPRESSORS.items():
         if re.match(magic, stream.peek(16)):
             stream = stack.enter_context(decompress(stream))
+    return stream
+
+
+def _open_text(path: str | Path, encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
+    stream = open_bytes(path, stack)
     start = stream.peek(512)
     for magic, kind in _NOT_TEXT.items():
         if re.match(magic, start, re.DOTALL):

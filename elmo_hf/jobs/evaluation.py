@@ -1,4 +1,4 @@
-"""How well a task's model does on data whose labels are known."""
+"""`evaluate` measures how well a task's model does on data whose labels are known."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from elmo_hf_settings.options import given, takes
 from elmo_hf_settings.reading import SCORING_OPTIONS, ReadOptions
 from elmo_hf_settings.tasks import DEFAULT_TASK
 
-from .labelled import read_data
+from .reading import read_data
 
 
 @takes(*SCORING_OPTIONS)
@@ -66,7 +66,7 @@ def evaluate(
 
 
 def report(scores: Scores) -> list[str]:
-    """What `evaluate` gave, as lines for a terminal."""
+    """Render the scores of `evaluate` as lines for a terminal."""
     low, high = scores["interval"]
     bounds = f"95% interval of {_spelled(scores['measure'])}: {100 * low:.1f} to {100 * high:.1f}"
     return [*task_named(scores["task"]).report(scores), "", bounds]

@@ -10,9 +10,10 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 from torch import Tensor
 from transformers.utils import ModelOutput
 
-from elmo_hf.io.records import Place
+from elmo_hf.io.records import Notes, Place
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
+from elmo_hf.io.text import printable
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.head_options import HEADS
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
@@ -28,6 +29,7 @@ Input = TypeVar("Input")  # such as a sentence's words, a pair of texts, or a do
 Target = TypeVar("Target")  # such as labels, a number, spans or clusters
 
 NORMAL_95 = 1.96
+SHOWN_CHOICES = 5  # of columns, which may differ from file to file
 
 
 class Raw(NamedTuple):
@@ -54,6 +56,14 @@ class Data(Generic[Input, Target]):
     labels: list[str] = field(default_factory=list)  # that a model needs to give its targets
     options: dict[str, object] = field(default_factory=dict)  # of a config, which follow from it
     is_split: bool = True  # whether its texts come as words
+    files: Sequence[Path] = ()  # or folders. Rows in Python have none
+    is_sample: bool = False  # whether it is the part of those files that was held out
+
+
+def summarise(size: str, notes: Notes, *findings: str) -> str:
+    """Say in one line what was read, from which columns, and what was mended or left out."""
+    parts = [size, *notes.choices[:SHOWN_CHOICES], *findings, *notes.remarks()]
+    return printable("; ".join(filter(None, parts)))
 
 
 class Measure(NamedTuple):
@@ -96,7 +106,19 @@ class Task(ABC, Generic[Input, Target]):
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Input, Target]:
-        """Labelled data. If a model is to be scored on them, `like` is its config."""
+        """Read and check labelled data. `like` is the config of a model to be scored on them."""
+
+    @abstractmethod
+    def records(self, data: Data[Input, Target]) -> list[dict[str, object]]:
+        """Write data in the task's plain layout, which `read` reads back unchanged."""
+
+    @abstractmethod
+    def require_something_to_learn(self, data: Data[Input, Target]) -> None:
+        """Refuse training data in which every target is the same or empty."""
+
+    def text_of(self, example: Example[Input, Target]) -> object:
+        """Give the part of an example that must not be both trained on and held out."""
+        return example.input
 
     def configure(self, data: Data[Input, Target], trained: ElmoConfig | None) -> dict[str, object]:
         """The options of a model for these data. A `trained` head's labels keep their places."""

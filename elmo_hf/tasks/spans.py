@@ -1,11 +1,16 @@
-"""Labels as spans of words, and how well two sets of spans agree. The rules are conlleval's."""
+"""These functions turn labels into spans and back, and compare spans as conlleval does."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from elmo_hf.model.label_schemes import OUTSIDE, parse_label
+from elmo_hf.model.tokenization_elmo import Offsets
+
+CUT_WORDS = "words cut in two at a span's edge"
 
 Scores = dict[str, Any]  # as JSON has them: numbers, and tables of numbers
 
@@ -17,7 +22,7 @@ class Span(NamedTuple):
 
 
 def find_spans(labels: Sequence[str]) -> list[Span]:
-    """In IOB1, IOB2, BIOES or BIOUL alike. A plain label is a span of its one word."""
+    """Read IOB1, IOB2, BIOES or BIOUL alike. A plain label is a span of its one word."""
     spans: list[Span] = []
     open_type = None
     for index, label in enumerate(labels):
@@ -38,7 +43,7 @@ def to_iob2(labels: Sequence[str]) -> list[str]:
 
 
 def as_labels(spans: Iterable[Span], words: int) -> list[str]:
-    """In IOB2."""
+    """Write spans as labels in IOB2."""
     result = [OUTSIDE] * words
     for start, end, type_ in spans:
         result[start:end] = [f"B-{type_}"] + [f"I-{type_}"] * (end - start - 1)
@@ -46,7 +51,7 @@ def as_labels(spans: Iterable[Span], words: int) -> list[str]:
 
 
 def from_brackets(cells: Sequence[str]) -> list[str]:
-    """CoNLL-2012's `(PER*`, `*`, `*)` as B-PER, I-PER, I-PER. Of nested spans, the outer counts."""
+    """Read `(PER*`, `*`, `*)` as B-PER, I-PER, I-PER. Of nested spans, the outer one counts."""
     labels, depth, type_ = [], 0, ""
     for cell in cells:
         opened = re.findall(r"\(([^(*)]+)", cell)
@@ -60,16 +65,32 @@ def from_brackets(cells: Sequence[str]) -> list[str]:
 
 
 def are_brackets(cells: Iterable[str]) -> bool:
-    return all(re.fullmatch(r"(\([^(*)]+)*\*\)*|\([^(*)]+\)", cell) for cell in cells)
+    """Tell whether cells are as `from_brackets` reads them. CoNLL-2004 closes with `*PER)`."""
+    return all(re.fullmatch(r"(\([^(*)]+)*\*([^(*)]*\))*|\([^(*)]+\)", cell) for cell in cells)
+
+
+def cut_words(words: Sequence[Offsets], spans: Iterable[Offsets]) -> list[Offsets]:
+    """Cut each word in which a span of characters begins or ends, so that spans stay exact."""
+    edges = sorted({edge for span in spans for edge in span})
+    pieces: list[Offsets] = []
+    for start, end in words:
+        cuts = edges[bisect_left(edges, start + 1) : bisect_left(edges, end)]
+        pieces += pairwise([start, *cuts, end])
+    return pieces
+
+
+def words_within(words: Sequence[Offsets], start: int, end: int) -> range:
+    """Find the words that begin in a span of characters."""
+    return range(bisect_left(words, (start, 0)), bisect_left(words, (end, 0)))
 
 
 def agreement(gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]) -> Scores:
-    """Of two sets of labels."""
+    """Compare the spans of two sets of labels."""
     return span_agreement(map(find_spans, gold), map(find_spans, predicted))
 
 
 def span_agreement(gold: Iterable[Sequence[Span]], predicted: Iterable[Sequence[Span]]) -> Scores:
-    """Precision, recall, F1 and support: over all spans, and under "types" for each type."""
+    """Give precision, recall, F1 and support over all spans, and under "types" for each type."""
     wanted, found, right = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in zip(gold, predicted, strict=True):
         wanted.update(span.type for span in truth)

@@ -60,7 +60,10 @@ def test_an_empty_folder_is_filled_and_not_replaced(model_folder, tmp_path, cli,
 
 
 @pytest.mark.parametrize(("name", "advice"), [("finetune", "--resume"), ("embed", "again")])
-def test_a_full_disk_names_the_output_and_the_way_on(name, advice, commands, tmp_path, cli):
+def test_a_full_disk_names_the_output_and_the_way_on(
+    name, advice, commands, tmp_path, cli, monkeypatch
+):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # or a late import leaves a cut .pyc
     resource, output = pytest.importorskip("resource"), tmp_path / "out.safetensors"
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (2500, limits[1]))

@@ -1,7 +1,8 @@
-"""The files in ../shared/cases/layouts read as their expected.json says."""
+"""The files in ../shared/cases read as their expected.json says."""
 
 import csv
 import json
+import runpy
 
 import numpy as np
 import pytest
@@ -13,6 +14,10 @@ from support.shared import SHARED
 
 FOLDER = SHARED / "cases" / "layouts"
 CASES = json.loads((FOLDER / "expected.json").read_text("utf-8")) if FOLDER.is_dir() else {}
+FLAGS = {  # which settle the cases that we refuse
+    "emotions.tsv": {"text_column": "1", "problem_type": "multi_label_classification"},
+    "posts_no_heading.csv": {"text_column": "6"},
+}
 
 
 def cases_of(task):
@@ -28,7 +33,12 @@ def check(name, found):
 
 @cases_of("classification")
 def test_labelled_texts(name):
-    data = elmo_hf.read_texts(FOLDER / name, **CASES[name].get("options", {}))
+    options = CASES[name].get("options", {})
+    if name in FLAGS:
+        assert CASES[name]["may_refuse"]
+        with pytest.raises(ValueError, match="choose with --text-column"):
+            elmo_hf.read_texts(FOLDER / name, **options)
+    data = elmo_hf.read_texts(FOLDER / name, **options, **FLAGS.get(name, {}))
     first = data.texts[0]
     found = {
         "examples": len(data.texts),
@@ -63,7 +73,8 @@ def test_texts_to_embed(name, model_folder, tmp_path):
         "first_text": "".join(rows[0]["words"]),
     }
     check(name, found)
-    assert len(rows) < len((FOLDER / name).read_text("utf-8").splitlines()) or "mail" in name
+    headers = sum(line.startswith(">") for line in (FOLDER / name).read_text("utf-8").splitlines())
+    assert len(rows) == CASES[name].get("examples", headers)
 
 
 @cases_of("classify")
@@ -74,3 +85,9 @@ def test_texts_to_classify(name, tmp_path, cli):
         rows = list(csv.DictReader(file, delimiter="\t"))
     check(name, {"examples": len(rows), "first_text": rows[0]["text"]})
     assert not any(row["text"].startswith("=") for row in rows)
+
+
+@pytest.mark.parametrize("folder", sorted(SHARED.glob("cases/records/*")), ids=lambda x: x.name)
+def test_records(folder):
+    verdict = runpy.run_path(str(SHARED / "cases" / "check.py"))["verdict"]
+    assert verdict(folder) == "right"

@@ -74,7 +74,7 @@ def test_any_file_is_read_or_refused_by_name(name, read, tmp_path, text, heading
         ("a.txt", "id\ttext\n7\tIt rained\n", [("7", "It rained")]),
         ("a.csv", "text\nOne\n\nTwo\n\n", [(None, "One"), (None, ""), (None, "Two")]),
         ("a.csv", ",0\n0,It rained\n", [(None, "It rained")]),
-        ("a.csv", "id,when,Satz\n007,2024-01-02 10:00,Es regnet\n", [("007", "Es regnet")]),
+        ("a.csv", "id,Satz\n007,Es regnet\n", [("007", "Es regnet")]),
         ("a.csv", "id,text\n", []),
         ("a.jsonl", '"It rained"\n{"id": 2, "text": null}\n', [(None, "It rained"), (2, "")]),
         ("a.txt", "__label__wet It rained\n", [(None, "It rained")]),
@@ -89,6 +89,7 @@ def test_what_a_file_proves_is_read(name, text, expected, read):
     ("name", "text", "message"),
     [
         ("a.csv", "id,a,b\n1,It rained,We left\n", "--text-column\n  id: '1'\n  a: 'It rained'"),
+        ("a.csv", "id,when,Satz\n7,2024-01-02,Es regnet\n", "nothing says which is the text"),
         ("a.csv", "Satz\nEs regnet\nEs schneit\n", "'Satz' may be a heading or a text"),
         ("a.csv", "It rained\nWe left, sadly\nSo be it\n", "line 2: .*--input-format: .*text"),
         ("a.jsonl", "It rained\n", "line 1: not valid JSON"),
@@ -106,7 +107,7 @@ def test_the_options_settle_it(read):
     assert read("a.csv", "a,b\nIt rained,We left\n", text_columns=["b"]) == [(None, "We left")]
     assert read("a.csv", "We left, sadly\n", input_format="text") == [(None, "We left, sadly")]
     assert read("a.txt", "One\nTwo\n", input_format="document") == [(None, "One\nTwo\n")]
-    with pytest.raises(ValueError, match="input_format must be one of parquet, jsonl"):
+    with pytest.raises(ValueError, match="input_format must be one of parquet, eml, html, jsonl"):
         read("a.txt", "One", input_format="xml")
 
 

@@ -107,7 +107,8 @@ def test_a_small_file_gets_more_epochs():
 
 
 def test_each_file_is_described_before_the_work(finetune):
-    first, second, *_ = finetune("out", "--epochs=1").err.splitlines()
+    first, record, second, *_ = finetune("out", "--epochs=1").err.splitlines()
+    assert record.startswith('  first record: {"words": ["Ada", "King", "plays"')
     assert first == second
     assert "6 sentences, 16 words; words from column 1, labels from column 2; IO; LOC 4" in first
 

@@ -14,7 +14,7 @@ from elmo_hf.runtime.batching import words_at
 
 from .writers import Key
 
-FORMATS = [*FORMAT_NAMES[:3], "fasta", *FORMAT_NAMES[3:]]
+FORMATS = ["fasta", *FORMAT_NAMES]
 
 
 class Inputs:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from elmo_hf.io.sources import Source
-from elmo_hf.jobs.labelled import read_data
+from elmo_hf.jobs.reading import read_data
 from elmo_hf.model.configuration_elmo import FORMAT_VERSION, ElmoConfig
 from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import load_config
@@ -17,7 +17,7 @@ from elmo_hf_settings.options import given, takes, warn_of_no_effect
 from elmo_hf_settings.reading import SCORING_OPTIONS, ReadOptions
 
 from .run import RECORD, Run
-from .splits import digest, hold_out
+from .splits import SPLIT_VERSION, digest, hold_out
 from .start import settings_of_its_head
 from .teaching import learn_from_a_teacher
 
@@ -62,7 +62,8 @@ def finetune(
         if bool(chosen.get("teacher")) != (unlabelled is not None):
             raise ValueError("--teacher and --unlabelled go together: a model, and text to label")
         version = earlier.get("format_version", FORMAT_VERSION)
-        data, training, held_out = _read(task, train, dev, reading, version)
+        split_version: int = earlier.get("split_version", version) if earlier else SPLIT_VERSION
+        data, training, held_out = _read(task, train, dev, reading, split_version)
 
         base = resolve(chosen.get("model", Finetuning.model))
         inherited = None if earlier else settings_of_its_head(task, base, chosen, data)
@@ -70,6 +71,7 @@ def finetune(
         _warn_of_idle_options(recipe, {*settings, *run_options})
         record: RunRecord = {
             "format_version": version,
+            "split_version": split_version,
             "recipe": asdict(recipe),
             "keeps_head": earlier.get("keeps_head", inherited is not None),
             "data_sha256": digest(training, held_out),
@@ -99,13 +101,14 @@ def finetune(
 
 
 def _read(
-    task: AnyTask, train: Source, dev: Source | None, reading: ReadOptions, format_version: int
+    task: AnyTask, train: Source, dev: Source | None, reading: ReadOptions, split_version: int
 ) -> tuple[AnyData, AnyData, AnyData]:
     """All of `train`, the part of it that is trained on, and the development data."""
     data = read_data(task, train, "train", reading, like=None)
+    task.require_something_to_learn(data)
     like = ElmoConfig.from_dict(task.configure(data, None))
     if dev is None:
-        return data, *hold_out(data, format_version)
+        return data, *hold_out(task, data, split_version)
     return data, data, read_data(task, dev, "dev", reading, like)
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from elmo_hf.io.sources import Source
-from elmo_hf.jobs.labelled import read_data
+from elmo_hf.jobs.reading import read_data
 from elmo_hf.runtime.loading import load_config
 from elmo_hf.sharing.cards import public_name
 from elmo_hf.tasks import AnyData, AnyExample, AnyTask
@@ -18,7 +18,7 @@ from elmo_hf_settings.finetuning import TEACHER_EPOCHS
 from elmo_hf_settings.reading import ReadOptions
 
 from .run import RECORD, Run
-from .splits import digest, hold_out
+from .splits import SPLIT_VERSION, digest, hold_out
 
 FOLDER = "taught"  # in the output, for the teacher's labels and the first run
 SECOND_RATE = 0.2  # of the first run's rates, which would undo what it has learnt
@@ -94,7 +94,7 @@ def _on_taught_examples_alone(run: Run, taught: list[AnyExample], record: RunRec
     folder, data_digest = run.output / FOLDER, digest(data)
     _require_same_text(run, checkpoints.read_record(folder, RECORD), data_digest)
     checkpoints.write_record(folder / RECORD, {**record, "data_sha256": data_digest})
-    train, dev = (data, run.dev) if run.dev.examples else hold_out(data, record["format_version"])
+    train, dev = (data, run.dev) if run.dev.examples else hold_out(run.task, data, SPLIT_VERSION)
     recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs or run.recipe.epochs)
     return replace(run, recipe=recipe, data=data, train=train, dev=dev)
 

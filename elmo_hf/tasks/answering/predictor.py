@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from elmo_hf.io.columns import IDS
 from elmo_hf.io.documents import FORMAT_NAMES, Document, read_documents
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForQuestionAnswering
@@ -17,7 +16,7 @@ from elmo_hf_settings import PRECISION
 from elmo_hf_settings.options import options_of, takes
 from elmo_hf_settings.reading import ReadOptions
 
-from .data import QUESTIONS, WANTED, Question, question_keys, question_of, record_groups
+from .data import Question, read_pairs
 from .windows import Asked, answer_all
 
 MAX_QUESTION_WORDS = 1000
@@ -83,7 +82,7 @@ class Answerer(Predictor[Asked, Answer]):
 
     def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Asked]]:
         if reading.question is None:
-            documents = _read_pairs(source, reading)
+            documents = read_pairs(source, reading)
         else:
             documents = _read_passages(source, reading, reading.question)
         for document in documents:
@@ -132,25 +131,3 @@ def _read_passages(source: Source, reading: ReadOptions, question: str) -> Itera
     for document in read_documents(source, replace(reading, pretokenized=False), formats):
         passage = document.text if isinstance(document.text, str) else " ".join(document.text)
         yield replace(document, texts=(question, passage))
-
-
-def _read_pairs(source: Source, reading: ReadOptions) -> Iterator[Document]:
-    wanted = WANTED._replace(formats=[*WANTED.formats, "document"])
-    for columns, records in record_groups(source, "the questions", reading, _from_pair, wanted):
-        if not reading.text_columns and not columns.usual(QUESTIONS):
-            flags = "--text-column, for the question and for the passage; or ask with --question"
-            raise columns.unclear("no column has the questions", flags)
-        keys, id_key = question_keys(columns, reading), next(iter(columns.usual(IDS)), "")
-        for record in records:
-            id_ = record.values.get(id_key)
-            question = question_of(record, keys)
-            yield Document(
-                tuple(question), record.place, id_ if isinstance(id_, str | int) else None
-            )
-
-
-def _from_pair(row: object) -> dict[str, object] | None:
-    match row:
-        case [question, passage]:
-            return {"question": question, "context": passage}
-    return None

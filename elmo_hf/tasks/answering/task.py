@@ -10,19 +10,19 @@ from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming
-from elmo_hf.tasks.interface import Data, Example, Task
+from elmo_hf.tasks.interface import Data, Task
 from elmo_hf.tasks.reports import percent
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores
 from elmo_hf_settings.reading import ReadOptions
 
-from .data import Question, Quote, read_questions
+from .data import Answered, Question, as_record, read_questions
+from .locating import Quote
 from .metrics import answer_agreement, matches
 from .predictor import Answerer, split
 from .windows import OVERLAP, Asked, collate_questions, find_answers
 
 Quotes = list[Quote]
-Answered = Example[Question, Quotes]
 
 
 class Answering(Task[Question, Quotes]):
@@ -32,6 +32,19 @@ class Answering(Task[Question, Quotes]):
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Question, Quotes]:
         return read_questions(source, name, reading)
+
+    def records(self, data: Data[Question, Quotes]) -> list[dict[str, object]]:
+        return [as_record(example) for example in data.examples]
+
+    def require_something_to_learn(self, data: Data[Question, Quotes]) -> None:
+        if not any(example.target for example in data.examples):
+            raise ValueError(
+                f"{data.name} has nothing to learn from, since no question has an answer: choose "
+                "another --label-column"
+            )
+
+    def text_of(self, example: Answered) -> object:
+        return example.input.passage
 
     def configure(
         self, data: Data[Question, Quotes], trained: ElmoConfig | None

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from transformers.utils import ModelOutput
 
-from elmo_hf.io.documents import Text
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.classification_head import ClassificationHead
@@ -20,22 +19,19 @@ from elmo_hf.model.layers import Dense
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
-from elmo_hf.tasks.interface import NORMAL_95, Data, Example, Measure, Task, UnfitHeadError
+from elmo_hf.tasks.interface import NORMAL_95, Data, Measure, Task, UnfitHeadError
 from elmo_hf.tasks.reports import percent, score_table, table
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
 from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
-from .data import names_in, problem_type_of, read_labelled_texts
+from .data import Labelled, Texts, as_records, names_in, problem_type_of, read_labelled_texts
 from .labels import MULTIPLE, REGRESSION, SINGLE, Label
 from .metrics import label_agreement, number_agreement, set_agreement
 from .predictor import Classifier, classify, logits_of
 
 TEMPERATURES = (2 ** torch.linspace(-1, 3, 33)).tolist()
-
-Texts = tuple[Text, ...]
-Labelled = Example[Texts, Label]
 
 
 class Classifying(Task[Texts, Label]):
@@ -45,26 +41,19 @@ class Classifying(Task[Texts, Label]):
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Texts, Label]:
-        found = read_labelled_texts(source, name, reading, like)
+        return read_labelled_texts(source, name, reading, like)
 
-        def split(texts: Text | Texts) -> Texts:
-            parts = texts if isinstance(texts, tuple) else (texts,)
-            return tuple(
-                x.split() if reading.pretokenized and isinstance(x, str) else x for x in parts
+    def records(self, data: Data[Texts, Label]) -> list[dict[str, object]]:
+        return as_records(data)
+
+    def require_something_to_learn(self, data: Data[Texts, Label]) -> None:
+        """One class alone is left to `configure`, since it may be new to a trained model."""
+        targets = {str(example.target) for example in data.examples}
+        if len(targets) < 2 and data.options["problem_type"] != SINGLE:
+            raise ValueError(
+                f"{data.name} has nothing to learn from, since every label is {targets.pop()}: "
+                "choose another --label-column"
             )
-
-        rows = zip(found.texts, found.labels, found.places, found.phrases, strict=True)
-        examples = [
-            Example(split(texts), label, place, parts=[Example(split(x), y, place) for x, y in own])
-            for texts, label, place, own in rows
-        ]
-        if found.problem_type != REGRESSION and like and not reading.allow_unknown_labels:
-            _require_known(examples, like.label_names)
-        options = {"problem_type": found.problem_type, "text_columns": found.text_columns}
-        is_split = not isinstance(examples[0].input[0], str)
-        return Data(
-            found.name, examples, found.summary(), found.label_names, dict(options), is_split
-        )
 
     def configure(self, data: Data[Texts, Label], trained: ElmoConfig | None) -> dict[str, object]:
         kind = data.options["problem_type"]
@@ -229,12 +218,3 @@ def _units(targets: np.ndarray) -> tuple[float, float]:
 
 def _output_layer(model: ElmoTaskModel) -> Dense:
     return cast(ClassificationHead, model.head).output
-
-
-def _require_known(examples: list[Labelled], names: list[str]) -> None:
-    for example in examples:
-        for label in set(names_in(example.target)).difference(names):
-            raise example.place.error(
-                f"unknown label {label!r}; the model has {', '.join(names)}. Choose another "
-                "--label-column, or go on with --allow-unknown-labels"
-            )

@@ -20,7 +20,7 @@ from elmo_hf.tasks.spans import Scores
 from elmo_hf_settings.reading import ReadOptions
 
 from .clusters import collate_document, document_item, find_clusters
-from .data import Clusters, Labelled, Sentences, read_clusters
+from .data import Clusters, Labelled, Sentences, as_record, read_clusters
 from .metrics import cluster_agreement, require_scipy
 from .predictor import Resolver
 
@@ -33,8 +33,19 @@ class Coreference(Task[Sentences, Clusters]):
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Sentences, Clusters]:
-        require_scipy()
+        if like is not None:
+            require_scipy()
         return read_clusters(source, name, reading)
+
+    def records(self, data: Data[Sentences, Clusters]) -> list[dict[str, object]]:
+        return [as_record(example) for example in data.examples]
+
+    def require_something_to_learn(self, data: Data[Sentences, Clusters]) -> None:
+        require_scipy()
+        if all(len(cluster) < 2 for example in data.examples for cluster in example.target):
+            raise ValueError(
+                f"{data.name} has nothing to learn from, since no two mentions corefer"
+            )
 
     @torch.no_grad()
     def start(

@@ -17,7 +17,7 @@ from elmo_hf.tasks.spans import Scores, Span, as_labels, scores, span_agreement
 from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
 from elmo_hf_settings.reading import ReadOptions
 
-from .data import PREDICATE, Labelled, Roles, read_frames
+from .data import PREDICATE, Labelled, Roles, as_record, read_frames
 from .passes import find_frames, finding_marks, predicate_marks
 from .predictor import RoleLabeller
 
@@ -33,6 +33,16 @@ class SemanticRoles(Task[Words, Frames]):
     ) -> Data[Words, Frames]:
         """A role that the model lacks counts as missed: every corpus has some that are rare."""
         return read_frames(source, name, reading)
+
+    def records(self, data: Data[Words, Frames]) -> list[dict[str, object]]:
+        return [as_record(example) for example in data.examples]
+
+    def require_something_to_learn(self, data: Data[Words, Frames]) -> None:
+        frames = (frame for example in data.examples for frame in example.target)
+        if all(span.type == PREDICATE for frame in frames for span in frame.spans):
+            raise ValueError(
+                f"{data.name} has nothing to learn from, since no predicate has a role"
+            )
 
     def start(
         self, model: ElmoTaskModel, data: Data[Words, Frames], trained: ElmoTaskModel | None

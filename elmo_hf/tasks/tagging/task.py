@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise
 from typing import cast
 
-from elmo_hf.io.records import Place
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.characters import numbered
@@ -23,7 +22,7 @@ from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
 from elmo_hf_settings.reading import ReadOptions
 
 from .calibration import apply_temperature, best_temperature
-from .data import LabelledFile, read_sentences
+from .data import Labels, Words, as_record, read_sentences
 from .decoding import label_sentences
 from .predictor import Tagger
 from .schemes import in_scheme_of
@@ -31,8 +30,6 @@ from .teacher import taught_examples
 
 LONGEST_SENTENCE = 200  # words. A longer list of words is taken for several sentences
 
-Words = list[str]
-Labels = list[str]
 Tagged = Example[Words, Labels]
 
 
@@ -42,18 +39,18 @@ class Tagging(Task[Words, Labels]):
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
     ) -> Data[Words, Labels]:
-        is_whole = isinstance(source, LabelledFile) and len(source.places) == len(source.words)
-        file = cast(LabelledFile, source) if is_whole else read_sentences(source, name, reading)
-        if like is not None and marks_entities(like.label_names):
-            file = file.as_entities()
-        if like is not None and not reading.allow_unknown_labels:
-            file.require_known(like.label_names)
-        rows = zip(file.words, file.labels, file.places, file.raws, strict=True)
-        examples = [
-            Example(words, labels, places[0] if places else Place(file.name, number, "row"), raw)
-            for number, (words, labels, places, raw) in enumerate(rows, start=1)
-        ]
-        return Data(file.name, examples, file.summary(), file.label_names())
+        return read_sentences(source, name, reading, like)
+
+    def records(self, data: Data[Words, Labels]) -> list[dict[str, object]]:
+        return [as_record(example) for example in data.examples]
+
+    def require_something_to_learn(self, data: Data[Words, Labels]) -> None:
+        labels = {label for example in data.examples for label in example.target}
+        if len(labels) < 2:
+            raise ValueError(
+                f"{data.name} has nothing to learn from, since every label is {labels.pop()!r}: "
+                "choose another --label-column"
+            )
 
     def configure(self, data: Data[Words, Labels], trained: ElmoConfig | None) -> dict[str, object]:
         if trained is None:

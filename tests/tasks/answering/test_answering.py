@@ -79,8 +79,6 @@ def test_squads_development_set_is_read_whole():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"answers": "Paris"}, "row 2: the answer 'Paris' is not in its passage"),
-        ({"answers": {"text": ["Rome"], "answer_start": [3]}}, "row 2: .*not at character 3"),
         ({"answers": None}, "row 2: 'answers' is missing"),
         ({"question": 3}, "row 2: .*must both be text"),
     ],

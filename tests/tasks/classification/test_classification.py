@@ -40,7 +40,7 @@ def test_any_text_survives_a_table(delimiter, texts, write):
 @pytest.mark.parametrize(
     ("text", "options"),
     [
-        (as_table([("Comment", "Mood"), *ROWS]), {}),
+        (as_table([("Comment", "Mood"), *ROWS]), {"label_column": "mood"}),
         (as_table([("Our films", ""), ("", ""), ("text", "label"), *ROWS]), {}),
         ("# Saved on 4 May, at noon\n" + as_table([("text", "label"), *ROWS], "\t"), {}),
         (

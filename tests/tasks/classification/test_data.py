@@ -59,6 +59,12 @@ LAYOUTS = {
     "spaCy": records(lambda x, y: {"text": x, "cats": {z: z == y for z in ("good", "bad")}}),
     "spaCy's pairs": json.dumps([[x, {"cats": {y: 1.0}}] for x, y in ROWS]),
 }
+FLAGS = {  # that a layout needs, since neither a heading nor a place gives its columns
+    "a title": {"text_column": "Satz", "label_column": "Urteil"},
+    "a last separator": {"text_column": "Satz", "label_column": "Urteil"},
+    "a date": {"text_column": 2, "label_column": 3},
+    "Label Studio, short": {"label_column": "mood"},
+}
 UNSEEN = "nobody has read this"
 EXPORTS = {
     "doccano": records(
@@ -93,14 +99,17 @@ EXPORTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_reads_alike(layout, read):
-    data = read(LAYOUTS[layout])
+    if layout in FLAGS:
+        with pytest.raises(ValueError, match="--text-column"):
+            read(LAYOUTS[layout])
+    data = read(LAYOUTS[layout], **FLAGS.get(layout, {}))
     assert list(zip(data.texts, data.labels, strict=True)) == ROWS
     assert data.problem_type == "single_label_classification"
 
 
 @pytest.mark.parametrize("tool", EXPORTS)
 def test_a_rejected_or_unannotated_record_is_left_out_and_counted(tool, read):
-    data = read(EXPORTS[tool])
+    data = read(EXPORTS[tool], **FLAGS.get(tool, {}))
     assert list(data) == ROWS
     assert "left out" in data.summary()
     assert data.summary().endswith(": 1")
@@ -120,7 +129,7 @@ def test_a_word_is_taken_for_such_a_label_only_when_asked(read):
 
 
 @pytest.mark.parametrize(
-    "heading", [[], [("query", "passage", "label")], [("sentence1", "sentence2", "same")]]
+    "heading", [[], [("query", "passage", "label")], [("sentence1", "sentence2", "class")]]
 )
 def test_a_pair_goes_by_its_names_or_is_all_that_there_is(heading, read):
     assert list(read(as_table([*heading, *((*x, y) for x, y in PAIRS)]))) == PAIRS
@@ -141,10 +150,11 @@ def test_labels_of_several_words_are_no_text(read):
 
 
 def test_a_column_for_each_label_gives_sets(read):
-    for options in {}, {"label_column": ["hot", "loud"]}:
-        data = read(as_table([("text", "hot", "loud"), *SEVERAL]), **options)
-        assert data.labels == [["hot"], ["hot", "loud"], [], ["loud"]]
-    rare = read(as_table([("text", "hot", "loud"), SEVERAL[0], SEVERAL[2]]))
+    table, columns = as_table([("text", "hot", "loud"), *SEVERAL]), ["hot", "loud"]
+    with pytest.raises(ValueError, match="--label-column, once for each column of 0 and 1"):
+        read(table)
+    assert read(table, label_column=columns).labels == [["hot"], ["hot", "loud"], [], ["loud"]]
+    rare = read(as_table([("text", "hot", "loud"), SEVERAL[0], SEVERAL[2]]), label_column=columns)
     assert rare.problem_type == "multi_label_classification"
     assert (rare.labels, rare.label_names) == ([["hot"], []], ["hot", "loud"])
 
@@ -158,7 +168,11 @@ def test_answers_that_are_asked_for_are_labels_and_not_prodigys(read):
     ("text", "message"),
     [
         ("day,text\n2021-05-01,It rained\n2021-05-02,It snowed\n", "which is the label"),
-        (as_table([(f"user{n}", "It rained") for n in range(12)]), "a label of its own"),
+        (as_table([(f"user{n}", "It rained") for n in range(12)]), "which is the label"),
+        ("text,label\n" + "".join(f"It rained,user{n}\n" for n in range(12)), "a label of its own"),
+        ("text,source\nIt rained,web\nIt snowed,shop\n", "which is the label"),
+        ("text,class,rating\nIt rained,a,1\n", "both 'class' and 'rating' may be the label"),
+        ("text,target,my_label\nIt rained,a,1\n", "both 'target' and 'my_label'"),
         ("text,a,b\nIt rained,x,1\n", "--label-column\n  text: 'It rained'\n  a: 'x'\n  b: '1'"),
         ("text,label\nIt rained,\n", "no row has a label"),
         (json.dumps(dict(zip(["text", "label"], zip(*ROWS, strict=True), strict=True))), "list of"),

@@ -38,7 +38,7 @@ def test_a_column_for_each_label_trains_sets(tmp_path):
     sets = [[], ["joy"], ["fear"], ["fear", "joy"]]
     lines = [f"{x},{int('joy' in own)},{int('fear' in own)}\n" for own in sets for x in texts(*own)]
     (data := tmp_path / "data.csv").write_text("text,joy,fear\n" + "".join(lines))
-    elmo_hf.finetune(data, data, tmp_path / "model", **QUICK)
+    elmo_hf.finetune(data, data, tmp_path / "model", label_column=["joy", "fear"], **QUICK)
     scores = elmo_hf.evaluate(data, tmp_path / "model")
     assert min(scores["micro_f1"], scores["macro_f1"]) > 0.95
     new = [texts(*own, count=1, seed=1)[0] for own in sets]

@@ -28,6 +28,8 @@ LAYOUTS = {  # what comes first, what comes before each sentence, and a row
     "csv": ("token;label\n", "", '"{word}";{label}'),
 }
 
+NEED_A_FLAG = {"label first": ("2", "1"), "nested": (None, "3")}  # as word and label columns
+
 
 def write(path, layout, words, labels, ending="\n"):
     start, before, row = LAYOUTS[layout]
@@ -42,7 +44,11 @@ def write(path, layout, words, labels, ending="\n"):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("labels", SCHEMES)
 def test_every_layout_and_scheme_reads_alike(layout, labels, tmp_path):
-    found = read_labelled(write(tmp_path / "file", layout, WORDS, labels, "\r\n"))
+    path, columns = write(tmp_path / "file", layout, WORDS, labels, "\r\n"), NEED_A_FLAG.get(layout)
+    if columns:
+        with pytest.raises(ValueError, match=f"marks entities.* --label-column {columns[1]} or"):
+            read_labelled(path)
+    found = read_labelled(path, *columns or ())
     assert (found.words, found.labels) == (WORDS, IOB2)
     assert found.label_names() == ["O", "B-LOC", "I-LOC", "B-PER", "I-PER"]
 
@@ -142,7 +148,7 @@ def test_the_longest_span_wins_and_an_edge_cuts_a_word(read):
     found = read("\n".join(map(json.dumps, rows)))
     assert found.words == [["The", "Elwick", "Bank", "pro-", "Vellma", "r"]]
     assert found.labels == [["B-ORG", "I-ORG", "I-ORG", "O", "B-LOC", "O"]]
-    assert [note[-3:] for note in found.notes] == [": 1", ": 1", ": 2"]
+    assert [note[-3:] for note in found.summary().split("; ")[-3:]] == [": 1", ": 1", ": 2"]
 
 
 def test_prodigys_own_words_and_label_studios_accepted_annotation_count(read):

@@ -1,4 +1,4 @@
-"""Lines into rows of cells: CSV, TSV, and columns between spaces."""
+"""These functions cut lines into cells: CSV, TSV, and columns between spaces."""
 
 import csv
 import re
@@ -13,7 +13,7 @@ from .text import MAX_LINE_CHARACTERS
 
 MAX_COLUMNS = 10_000
 SEPARATORS = "\t;,| "  # of two that fit a file equally well, the first is the less likely by chance
-_NUMBER = re.compile(r"[-+\d.eE]*")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 _NO_ROW = re.compile(r"sep=.|\|( *:?-{3,}:? *\|)+")  # Excel's note, and Markdown's rule
 
 
@@ -22,8 +22,12 @@ class Cells(NamedTuple):
     cells: list[str]  # a blank row has none
 
 
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
 def separator_of(file: File) -> str | None:
-    """The one that divides the most rows into equally many cells, if it so divides half of them."""
+    """Find the separator that cuts most rows into equally many cells. A single column has none."""
     sample = [text[: 10 * MAX_COLUMNS] for text in file.data_sample]
     if not sample:
         return None
@@ -39,11 +43,12 @@ def separator_of(file: File) -> str | None:
     return best if fits[best] >= needed else None
 
 
-def _fit(sample: list[str], separator: str) -> float:
+def _fit(sample: list[str], separator: str, quote: str = '"') -> float:
+    """Measure the share of the rows that a separator cuts into the usual number of cells."""
     if separator == " ":
         widths = [len(text.split()) for text in sample]
     else:
-        rows = _parsed([text.rstrip(" ") for text in sample], separator, strict=False)
+        rows = _parsed([text.rstrip(" ") for text in sample], separator, quote)
         widths = [len(cells) for cells in rows if any(cells)]
     several = [width for width in widths if width > 1]
     if separator == "\t":  # which is never there by chance, and may not heed quotation marks
@@ -66,7 +71,7 @@ def read_cells(file: File, separator: str) -> Iterator[Cells]:
     elif separator == "\t":
         rows = _between_tabs(file, lines)
     else:
-        rows = _quoted(file, lines, separator)
+        rows = _quoted(file, lines, separator, _quotation_mark(file, separator))
     for line, cells in rows:
         if len(cells) > MAX_COLUMNS:
             raise file.place(line).error(f"more than {MAX_COLUMNS:,} columns")
@@ -85,6 +90,14 @@ def require_width(file: File, row: Cells, width: int) -> None:
         raise file.place(row.line).error(cause + file.other_formats)
 
 
+def _quotation_mark(file: File, separator: str) -> str:
+    """Return the apostrophe if only with that all rows are equally wide, and else the usual one."""
+    if not any(f"{separator}'" in line for line in file.data_sample):
+        return '"'
+    with_apostrophes, usual = (_fit(file.data_sample, separator, mark) for mark in "'\"")
+    return "'" if with_apostrophes == 1 > usual else '"'
+
+
 def _between_spaces(text: str) -> list[str]:
     if not text.strip(" \t"):
         return []
@@ -94,23 +107,25 @@ def _between_spaces(text: str) -> list[str]:
 
 
 def _between_tabs(file: File, lines: Iterator[Line]) -> Iterator[Cells]:
-    """Excel and pandas quote cells. In most other files, a quotation mark is just a character."""
+    """Read quoted cells if Excel or pandas wrote them, and else take quotation marks as text."""
     for line in lines:
-        cells = line.text.split("\t", MAX_COLUMNS) if line.text else []
-        if any(cell.startswith('"') for cell in cells):
+        row = _split_at_tabs(line)
+        if any(cell.startswith('"') for cell in row.cells):
             ahead, lines_again = peek(chain([line], lines))
             if _has_quoted_cells(file, [text for _, text in ahead]):
                 yield from _quoted(file, lines_again, "\t")
             else:
-                yield from (
-                    Cells(n, x.split("\t", MAX_COLUMNS) if x else []) for n, x in lines_again
-                )
+                yield from map(_split_at_tabs, lines_again)
             return
-        yield Cells(line.number, cells)
+        yield row
+
+
+def _split_at_tabs(line: Line) -> Cells:
+    return Cells(line.number, line.text.split("\t", MAX_COLUMNS) if line.text else [])
 
 
 def _has_quoted_cells(file: File, texts: list[str]) -> bool:
-    """Whether the csv module reads these lines, and could have written them."""
+    """Tell whether the csv module reads these lines, and could have written them."""
     rows = [text for text in file.data_sample if "\t" in text]
     if rows and all(re.fullmatch(r'"\w+"', cell) for cell in rows[0].split("\t")):
         return True  # as its heading shows
@@ -125,17 +140,17 @@ def _has_quoted_cells(file: File, texts: list[str]) -> bool:
             return reader.line_num == SAMPLE and done > 0  # the sample may end inside a cell
         if cells is None:
             return True
-        own, done = texts[done : reader.line_num], reader.line_num
-        filled = [text for text in own if text.strip() and not text.startswith("# ")]
+        lines, done = texts[done : reader.line_num], reader.line_num
+        filled = [text for text in lines if text.strip() and not text.startswith("# ")]
         were_rows = usual > 0 and all(text.count("\t") == usual for text in filled)
-        if filled and were_rows and (len(own) > 1 or len(cells) != usual + 1):
+        if filled and were_rows and (len(lines) > 1 or len(cells) != usual + 1):
             return False  # a quotation mark has swallowed whole cells
-        if filled and len(own) == 1 and not _is_as_written(own[0].split("\t"), cells):
+        if filled and len(lines) == 1 and not _is_as_written(lines[0].split("\t"), cells):
             return False
 
 
 def _is_as_written(raw: list[str], cells: list[str]) -> bool:
-    """A program quotes every text; or else just those that have a quotation mark or a separator."""
+    """A program quotes every text, or only those that hold a quotation mark or a separator."""
     if len(raw) != len(cells) or _all_quoted(raw):
         return True
     pairs = zip(raw, cells, strict=True)
@@ -143,18 +158,20 @@ def _is_as_written(raw: list[str], cells: list[str]) -> bool:
 
 
 def _all_quoted(cells: Sequence[str]) -> bool:
-    texts = [cell for cell in cells if not _NUMBER.fullmatch(cell)]
+    texts = [cell for cell in cells if cell and not is_number(cell)]
     return bool(texts) and all(re.fullmatch('"(?:[^"]|"")*"', text) for text in texts)
 
 
-def _quoted(file: File, lines: Iterator[Line], separator: str) -> Iterator[Cells]:
+def _quoted(file: File, lines: Iterator[Line], separator: str, quote: str = '"') -> Iterator[Cells]:
     for number, text in lines:
-        is_remark = text.startswith("# ") and text.count('"') % 2 == 1
-        if '"' not in text or is_remark:
+        is_remark = text.startswith("# ") and text.count(quote) % 2 == 1
+        if quote not in text or is_remark:
             yield Cells(number, text.split(separator, MAX_COLUMNS) if text.strip(" ") else [])
             continue
         texts = (f"{x}\n" for x in chain([text], (later.text for later in lines)))
-        reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            texts, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        )
         try:
             yield Cells(number, _next_row(reader) or [])
         except csv.Error as error:
@@ -163,13 +180,13 @@ def _quoted(file: File, lines: Iterator[Line], separator: str) -> Iterator[Cells
             raise file.place(number).error(cause) from None
 
 
-def _parsed(texts: list[str], separator: str, strict: bool = True) -> list[list[str]]:
-    reader = csv.reader(texts, delimiter=separator, strict=strict)
+def _parsed(texts: list[str], separator: str, quote: str = '"') -> list[list[str]]:
+    reader = csv.reader(texts, delimiter=separator, quotechar=quote)
     return list(iter(lambda: _next_row(reader), None))
 
 
 def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
-    """A cell may be as long as a line. The module's limit is the process's, so it is put back."""
+    """Read a row, whose cells may be long. The csv module's limit is global, so it is put back."""
     limit = csv.field_size_limit(MAX_LINE_CHARACTERS)
     try:
         return next(reader, None)

@@ -1,29 +1,25 @@
-"""A text with spans of characters, into words with labels."""
+"""A text with spans of characters is turned into words with labels here."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
-from elmo_hf.io.records import Place, Record
-from elmo_hf.model.label_schemes import OUTSIDE
+from elmo_hf.io.records import Notes, Place, Record
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets
 from elmo_hf.runtime.batching import naming, require_short
 from elmo_hf.runtime.sentences import find_words
 from elmo_hf.tasks.interface import Raw
-from elmo_hf.tasks.spans import Span
-
-from .rows import Sentence, pair_up
+from elmo_hf.tasks.spans import CUT_WORDS, Span, as_labels, cut_words, words_within
+from elmo_hf.tasks.tagging.sentences import Sentence, pair_up
 
 OVERLAPS = "overlapping spans left out for a longer one"
-CUTS = "words cut in two at a span's edge"
 IN_UTF_16 = "records whose offsets count UTF-16 units"
 TELLING_SPANS = 4  # fewer that cut a word may well be meant to
 
 
 class Given(NamedTuple):
-    """A span as its record has it."""
+    """This is a span as its record has it."""
 
     start: int
     end: int
@@ -38,10 +34,10 @@ class SpanReader:
         text_key: str,
         span_key: str,
         pretokenized: bool,
-        counts: Counter[str],
+        notes: Notes,
     ) -> None:
         self.text_key, self.span_key = text_key, span_key
-        self.pretokenized, self.counts = pretokenized, counts
+        self.pretokenized, self.notes = pretokenized, notes
         self.splitter = ElmoTokenizer(unspaced_scripts="split")
         self.in_utf_16 = self._counts_utf_16(records)
         self._require_characters(records)
@@ -51,32 +47,29 @@ class SpanReader:
         text, given = self._parts(record)
         if self.in_utf_16 and _has_astral(text):
             given = _from_utf_16(text, given)
-            self.counts[IN_UTF_16] += 1
+            self.notes.count(IN_UTF_16)
         for span in given:
             if fault := _fault(text, span):
                 raise record.place.error(fault)
-        spans = _without_overlaps([Span(x.start, x.end, x.type) for x in given], len(text))
+        spans = without_overlaps([Span(x.start, x.end, x.type) for x in given], len(text))
+        self.notes.count(OVERLAPS, len(given) - len(spans))
 
-        edges = sorted({edge for span in spans for edge in (span.start, span.end)})
         whole = self._word_offsets(record, text)
-        words: list[Offsets] = []
-        for start, end in whole:
-            cuts = edges[bisect_left(edges, start + 1) : bisect_left(edges, end)]
-            words += pairwise([start, *cuts, end])
-        self.counts.update({OVERLAPS: len(given) - len(spans), CUTS: len(words) - len(whole)})
-
-        labels = [OUTSIDE] * len(words)
-        for start, end, type_ in spans:
-            first, last = bisect_left(words, (start, 0)), bisect_left(words, (end, 0))
-            labels[first:last] = [f"{'I' if i else 'B'}-{type_}" for i in range(last - first)]
-        rows = pair_up(record.place, [text[start:end] for start, end in words], labels)
-        return Sentence(rows, Raw(text, words))
+        words = cut_words(whole, [(span.start, span.end) for span in spans])
+        self.notes.count(CUT_WORDS, len(words) - len(whole))
+        covered = [(words_within(words, start, end), type_) for start, end, type_ in spans]
+        labels = as_labels([Span(x.start, x.stop, type_) for x, type_ in covered if x], len(words))
+        return pair_up(record.place, [text[a:b] for a, b in words], labels, Raw(text, words))
 
     def _parts(self, record: Record) -> tuple[str, list[Given]]:
         text, spans = record.values.get(self.text_key), record.values[self.span_key]
         if not isinstance(text, str):
             raise record.place.error(f"{self.text_key!r} must be text, not {text!r:.60}")
-        return text, [_given(record.place, x) for x in (spans if isinstance(spans, list) else [])]
+        if not isinstance(spans, list):
+            raise record.place.error(
+                f"{self.span_key!r} must be a list of spans, not {spans!r:.60}"
+            )
+        return text, [_given(record.place, span) for span in spans]
 
     def _counts_utf_16(self, records: Sequence[Record]) -> bool:
         """A browser counts an emoji as two. The spans after one show which way a file counts."""
@@ -104,7 +97,7 @@ class SpanReader:
             )
 
     def _word_offsets(self, record: Record, text: str) -> list[Offsets]:
-        """Prodigy's own words, which its annotators saw; or else ours."""
+        """Take Prodigy's own words, which its annotators saw, or else split the text."""
         tokens = record.values.get("tokens")
         given = [_edges(token) for token in tokens] if isinstance(tokens, list) else []
         if given and all(given):
@@ -137,25 +130,27 @@ def _given(place: Place, span: object) -> Given:
 
 
 def _fault(text: str, span: Given) -> str | None:
-    own = text[span.start : span.end]
-    if not (0 <= span.start < span.end <= len(text) and own.strip()):
+    covered = text[span.start : span.end]
+    if not (0 <= span.start < span.end <= len(text) and covered.strip()):
         return f"the span {span.start} to {span.end} holds none of {len(text):,} characters"
-    if span.quoted is not None and _squeezed(span.quoted) != _squeezed(own):
-        return f"the span of {span.quoted!r:.60} points to {own!r:.60}"
+    if span.quoted is not None and _squeezed(span.quoted) != _squeezed(covered):
+        return f"the span of {span.quoted!r:.60} points to {covered!r:.60}"
     return None
 
 
 def _misfit(text: str, span: Given) -> int:
-    """How many things speak against a span: a fault, and each edge that is not a word's."""
+    """Count the things that speak against a span: a fault, and each edge that is not a word's."""
     if _fault(text, span):
         return 3
     pairs = (text[max(0, edge - 1) : edge + 1] for edge in (span.start, span.end))
-    own = text[span.start : span.end]
-    return sum(len(pair) == 2 and pair.isalnum() for pair in pairs) + int(own != own.strip())
+    covered = text[span.start : span.end]
+    return sum(len(pair) == 2 and pair.isalnum() for pair in pairs) + int(
+        covered != covered.strip()
+    )
 
 
 def _cuts_a_word(text: str, span: Given) -> bool:
-    """In Latin letters alone: in Korean and Chinese, most entities do."""
+    """Only Latin letters count, since most entities in Korean or Chinese do cut a word."""
     pairs = (text[edge - 1 : edge + 1] for edge in (span.start, span.end) if edge > 0)
     return any(len(pair) == 2 and pair.isascii() and pair.isalpha() for pair in pairs)
 
@@ -171,7 +166,8 @@ def _from_utf_16(text: str, spans: list[Given]) -> list[Given]:
     ]
 
 
-def _without_overlaps(spans: list[Span], length: int) -> list[Span]:
+def without_overlaps(spans: list[Span], length: int) -> list[Span]:
+    """Keep the longest of spans that overlap, and of equally long ones the first."""
     kept, taken = [], bytearray(length)
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
         if taken.find(1, span.start, span.end) < 0:

@@ -1,0 +1,65 @@
+"""Two parallel files have a text on each line of one, and its labels on that line of the other.
+
+Their names differ in one part, as in `train_text.txt` and `train_labels.txt`, or `seq.in` and
+`seq.out`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+from elmo_hf.io.files import File
+from elmo_hf.io.records import Notes, Place
+
+TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "in", "src", "source"]
+LABEL_PARTS = ["labels", "label", "tags", "out", "tgt", "target"]
+CLASSES_OF_SEQ_IN = "label"  # ATIS and SNIPS keep each sentence's class in a third file
+_NOT_LINES = {".csv", ".tsv", ".json", ".jsonl", ".parquet"}
+
+
+def labels_of(texts: Path) -> Path | None:
+    return _partner(texts, TEXT_PARTS, LABEL_PARTS)
+
+
+def texts_of(labels: Path) -> Path | None:
+    if labels.name == CLASSES_OF_SEQ_IN and labels.with_name("seq.in").is_file():
+        return labels.with_name("seq.in")
+    return _partner(labels, LABEL_PARTS, TEXT_PARTS)
+
+
+def is_one_of_a_pair(file: Path) -> bool:
+    return bool(labels_of(file) or texts_of(file))
+
+
+def read_lines(
+    texts: File, labels_path: Path | None, notes: Notes
+) -> Iterator[tuple[Place, str, str]]:
+    """Yield the text and the labels of each line that is not blank in both files."""
+    if labels_path is None:
+        raise ValueError(
+            f"{texts.name} has no file of labels beside it: name the two as train_text.txt and "
+            "train_labels.txt, or seq.in and seq.out"
+        )
+    labels = File(labels_path, texts.wanted, texts.reading)
+    notes.choose(f"texts from {texts.path.name}, labels from {labels_path.name}")
+    pairs = zip_longest(texts.whole_lines(), labels.whole_lines())
+    for number, (text, label) in enumerate(pairs, start=1):
+        if not f"{text or ''}{label or ''}".strip():
+            continue
+        if text is None or label is None:
+            longer, shorter = (texts, labels) if text else (labels, texts)
+            cause = f"{shorter.name} has no such line, and the two must match line for line"
+            raise longer.place(number).error(cause)
+        yield texts.place(number), text.strip(), label.strip()
+
+
+def _partner(file: Path, parts: Sequence[str], replacements: Sequence[str]) -> Path | None:
+    if _NOT_LINES & {*file.suffixes}:
+        return None
+    for part in re.finditer(r"[a-z]+", file.name):
+        for replacement in replacements if part[0] in parts else ():
+            name = file.name[: part.start()] + replacement + file.name[part.end() :]
+            if file.with_name(name).is_file():
+                return file.with_name(name)
+    return None
