@@ -13,7 +13,7 @@ from elmo_hf.io.text_columns import Text
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.tasks.interface import Data, Example, summarise
 from elmo_hf_settings.options import given, options_of, takes
-from elmo_hf_settings.reading import FILE_OPTIONS, PROBLEM_TYPES, ReadOptions
+from elmo_hf_settings.reading import PROBLEM_TYPES, ReadOptions
 
 from .formats import class_folders, formats_for
 from .formats.texts import SCORE_NAMES, LabelledText
@@ -22,7 +22,15 @@ from .labels import MULTIPLE, REGRESSION, SINGLE, UNLABELLED, Label, Labels, rea
 
 NO_LABEL = "rows left out for having no label"
 SHOWN_LABELS = 30
-OPTIONS = FILE_OPTIONS + options_of(ReadOptions, "label_column", "label_names", "problem_type")
+OPTIONS = options_of(
+    ReadOptions,
+    "text_column",
+    "label_column",
+    "label_names",
+    "problem_type",
+    "input_format",
+    "encoding",
+)
 
 Texts = tuple[Text, ...]
 Labelled = Example[Texts, Label]
