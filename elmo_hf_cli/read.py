@@ -23,8 +23,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from elmo_hf import read
+    from elmo_hf.io.atomic import require_replaceable
     from elmo_hf.io.results import as_rows, write_text
 
+    if arguments.output:
+        require_replaceable(arguments.output, reads=arguments.files)
     data = read(arguments.files, **keywords(arguments, *OPTIONS))
     print(data.summary(), file=sys.stderr)
-    write_text(as_rows(data.records, "jsonl"), arguments.output, reads=arguments.files)
+    write_text(as_rows(data.records, "jsonl"), arguments.output, reads=[])

@@ -56,7 +56,9 @@ def embed_file(
     require_known(layers, pooling)
     rank, processes = rank_and_processes()
     output, paths, model = Path(output), paths_of(source) or [], resolve(model)
-    require_replaceable(output, reads=[*paths, model])
+    # A file of arrays cannot be a text, so one in a folder of texts is an earlier result.
+    texts = [x for x in paths if output.suffix.lower() == ".jsonl" or not Path(x).is_dir()]
+    require_replaceable(output, reads=[*texts, model])
     if "-" in paths and processes > 1:
         raise ValueError("several processes cannot share standard input: give a file")
     reading = ReadOptions(**given(options, TEXT_OPTIONS))

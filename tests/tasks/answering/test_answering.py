@@ -182,5 +182,5 @@ def test_an_empty_question_or_passage_has_no_answer_and_a_score_of_0(folder, tmp
 
 
 def test_an_empty_question_cannot_be_learnt_or_scored(folder):
-    with pytest.raises(ValueError, match="holds no questions.* left out for being empty"):
+    with pytest.raises(ValueError, match=r"holds no questions.* left out for being empty"):
         elmo_hf.evaluate([question("", PASSAGE, "Ada")], folder)

@@ -279,3 +279,50 @@ def test_several_files_are_read_as_one(tmp_path):
 def test_unspaced_text_is_split_into_characters(read):
     data = read(json.dumps({"text": "我住在北京 OK", "label": [[3, 5, "LOC"]]}))
     assert list(data) == [([*"我住在北京", "OK"], ["O", "O", "O", "B-LOC", "I-LOC", "O"])]
+
+
+def test_a_heading_chooses_the_labels_and_not_their_looks(read):
+    rows = "Ada\tB-ORG\tB-PER\nleft\tO\tO\n"
+    assert read(f"token\tpredicted\tlabel\n{rows}").labels == [["B-PER", "O"]]
+    assert read("Ada\tNNP\tO\tB-PER\nleft\tVBD\tO\tO\n").labels == [["B-PER", "O"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Ada B-ORG B-PER\nleft O O\n", "--label-column 2 or --label-column 3"),
+        ("Ada B-PER O\nleft O O\n", "--label-column 2 or --label-column 3"),
+        ("word,pos,kind\nAda,NNP,B-PER\nleft,VBD,O\n", "--label-column kind or --label-column pos"),
+        ("word,tag,label\nAda,B-ORG,B-PER\nleft,O,O\n", "both 'tag' and 'label' may be the labels"),
+        ("word,guess\nAda,B-PER\nleft,O\n", "no column has a usual name for labels"),
+        ("Ada NNP ada\nleft VBD leave\n", "nothing says which column has the labels"),
+        ("tale Ada B-PER\ntale left O\ntale it O\n", "column 1 does not hold words"),
+        ("7|t|Ada left.\n7|a|So be it.\n7\t0\t3\tAda\tPER\n", "it is PubTator. We do not read"),
+        ("a\tb\n" * 4 + "a\tb\tc\n" * 3, "We do not read that format"),
+    ],
+)
+def test_what_neither_a_heading_nor_a_place_settles_is_refused(text, message, read):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_webanno_gives_the_entities_of_its_layers(read):
+    layers = "#T_SP=some.pos.POS|PosValue\n#T_SP=some.ner.NamedEntity|identifier|value\n"
+    rows = [
+        ("1-1", "Ada", "A\\_B[1]|X"),
+        ("1-2", "King", "A\\_B[1]"),
+        ("1-3", "Eve", "A\\_B"),
+        ("1-4", "\\[", "_"),
+        ("2-1", "pro-Rome", "_"),
+        ("2-1.1", "Rome", "LOC"),
+    ]
+    lines = "".join(f"{id_}\t0-1\t{word}\tNN\t*\t{label}\t\n" for id_, word, label in rows)
+    text = f"#FORMAT=WebAnno TSV 3.3\n{layers}\n\n#Text=Ada King Eve [\n{lines}"
+    data = read(text)
+    assert data.words == [["Ada", "King", "Eve", "["], ["pro-Rome"]]
+    assert data.labels == [["B-A_B", "I-A_B", "B-A_B", "O"], ["B-LOC"]]
+    assert "left out for a longer one: 1" in data.summary()
+    assert "spans within a word, which are given the whole word: 1" in data.summary()
+    assert read(text, label_column="PosValue").labels[1] == ["B-NN"]
+    with pytest.raises(ValueError, match=r"--label-column, from POS\.PosValue, Other\.identifier"):
+        read(text.replace("NamedEntity", "Other"))
