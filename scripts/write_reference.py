@@ -10,6 +10,7 @@ from pathlib import Path
 import elmo_hf
 from elmo_hf.conversion import convert
 from elmo_hf.jobs.embedding.embedder import Embedder, Embedding
+from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
 from elmo_hf.jobs.scoring.scores import Score
 from elmo_hf.tasks.answering.predictor import Answer, Answerer
@@ -43,7 +44,14 @@ SECTIONS: dict[str, list[Documented]] = {
     "Semantic roles": [elmo_hf.load_role_labeller, RoleLabeller, FramedText, Frame],
     "Coreference": [elmo_hf.load_resolver, Resolver, ResolvedText],
     "Every task": [Predictor.predict, elmo_hf.predict_file],
-    "Labelled files": [elmo_hf.read_labelled, LabelledFile, elmo_hf.read_texts, LabelledTexts],
+    "Labelled data": [
+        elmo_hf.read,
+        LabelledData,
+        elmo_hf.read_labelled,
+        LabelledFile,
+        elmo_hf.read_texts,
+        LabelledTexts,
+    ],
     "Fine-tuning": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
     "Language models": [elmo_hf.pretrain, elmo_hf.score, elmo_hf.score_file, TextScore, Score],
 }

@@ -42,7 +42,7 @@ def read_blocks(file: File) -> Iterator[Block]:
             continue
         block = Block([], [])
         for number, text in lines:
-            cells = text.split("\t")
+            cells = text.rstrip(" ").split("\t")
             if text.startswith("#"):
                 block.comments.append(text)
             elif len(cells) == len(COLUMNS):

@@ -29,7 +29,7 @@ class Table:
         self.sample, self._records = peek(records, sample_size)
         self.keys = list(dict.fromkeys(key for record in self.sample for key in record.values))
         self._values: dict[str, list[object]] = {}
-        self._by_name = {key.lower(): key for key in reversed(self.keys)}
+        self._by_name = {_as_a_name(key): key for key in reversed(self.keys)}
 
     def __iter__(self) -> Iterator[Record]:
         return self._records
@@ -48,14 +48,14 @@ class Table:
     def named(self, name: str, flag: str) -> str:
         """Find the column that an option names: by its heading in any case, or by its number."""
         numbered = {str(number): key for number, key in enumerate(self.keys, start=1)}
-        key = name if name in self.keys else (numbered | self._by_name).get(name.lower())
+        key = name if name in self.keys else (numbered | self._by_name).get(_as_a_name(name))
         if key is None:
             raise self.unclear(f"no column {name!r}", flag)
         return key
 
     def usual(self, names: Iterable[str]) -> list[str]:
-        """List the columns that have one of these lower-case headings, in the order of `names`."""
-        return [self._by_name[name] for name in names if name in self._by_name]
+        """List the columns that have one of these headings, in the order of `names`."""
+        return [self._by_name[name] for name in map(_as_a_name, names) if name in self._by_name]
 
     def choose(self, ranks: Sequence[Sequence[str]], what: str, flag: str) -> str | None:
         """Find the column with a heading of the best rank. Two of one rank are an error."""
@@ -88,6 +88,10 @@ class Table:
 
     def _examples(self, key: str) -> str:
         return ", ".join(f"{value!r:.50}" for value in self.values(key)[:2])
+
+
+def _as_a_name(heading: str) -> str:
+    return heading.lower().replace(" ", "_")
 
 
 def _is_an_id(heading: str) -> bool:

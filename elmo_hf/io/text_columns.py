@@ -100,7 +100,15 @@ def _headed_as_texts(table: Table, shape: Shape, taken: Collection[str], flag: s
 def _left_over(table: Table, shape: Shape, taken: Collection[str]) -> list[str]:
     """Return the remaining columns if there is no choice among them."""
     keys = table.keys if len(table.keys) == 1 and not taken else table.others(taken)
-    return keys if len(keys) == min(shape.counts) else []
+    is_beside_a_label = bool(taken) and table.has_heading
+    if len(keys) != min(shape.counts) or (is_beside_a_label and _holds_classes(table, keys[0])):
+        return []
+    return keys
+
+
+def _holds_classes(table: Table, key: str) -> bool:
+    values = [str(value) for value in table.values(key)]
+    return 2 * len(set(values)) <= len(values) and all(x.isascii() and " " not in x for x in values)
 
 
 def _holds_only_numbers(table: Table, key: str) -> bool:

@@ -6,6 +6,7 @@ Tables from pandas, `datasets` and Haystack spell the answers in a cell, or give
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from elmo_hf.io.cells import is_number
 from elmo_hf.io.literals import parse_literal
 from elmo_hf.io.records import Notes, Place, Record
 from elmo_hf.io.table import Table
@@ -123,5 +124,5 @@ def _text(text: object, place: Place) -> str:
 
 def _start(start: object) -> int | None:
     """Read an offset. pandas writes 22.0 once a column has an empty cell."""
-    digits = str(start).removesuffix(".0")
-    return int(digits) if digits.isdecimal() else None
+    number = float(str(start).replace(",", ".")) if is_number(str(start)) else -1.0
+    return int(number) if number >= 0 and number.is_integer() else None

@@ -41,7 +41,9 @@ def read(file: File, notes: Notes) -> Iterator[Sentence]:
     feature = _choose(file, features)
     notes.choose(f"words from column 3, labels from {feature.name}")
     rows = (
-        Cells(n, line.split("\t")) for n, line in file.lines() if line.strip() and line[0] != "#"
+        Cells(n, [cell.strip(" ") for cell in line.split("\t")])
+        for n, line in file.lines()
+        if line.strip() and line[0] != "#"
     )
     for _, sentence in groupby(rows, key=lambda row: row.cells[0].partition("-")[0]):
         yield _sentence(file, list(sentence), feature, notes)
@@ -75,6 +77,10 @@ def _sentence(file: File, rows: list[Cells], feature: Feature, notes: Notes) -> 
     words: list[Cells] = []
     positions: dict[tuple[str, object], list[int]] = defaultdict(list)
     for row in rows:
+        if not re.fullmatch(r"\d+-\d+(\.\d+)?", row.cells[0]):
+            raise file.place(row.line).error(
+                f"{row.cells[0]!r:.40} is not a word's id, such as 1-2"
+            )
         if len(row.cells) <= feature.column:
             cause = f"{len(row.cells)} columns, where {feature.name} is in {feature.column + 1}"
             raise file.place(row.line).error(cause)
