@@ -1,4 +1,4 @@
-"""Make the output of `elmo-hf pretrain` the bundled model: bundle_model.py FOLDER"""
+"""Make the output of `elmo-hf pretrain` the bundled model. Usage: bundle_model.py FOLDER"""
 
 import shutil
 import sys
@@ -11,13 +11,14 @@ from safetensors.torch import save_file
 from elmo_hf import ElmoForLanguageModeling, ElmoPreTrainedModel, ElmoTokenizer
 from elmo_hf.jobs.pretraining.job import RECORD
 from elmo_hf.runtime.loading import load_model
+from elmo_hf.sharing.cards import public_name
 from elmo_hf.training import checkpoints
 
 ROOT = Path(__file__).parents[1]
 
 
 def bundle(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, name: str) -> Path:
-    """Save in fp16, with the terms of its card, which models that are made from it inherit."""
+    """Save a model in the package in fp16, with its card's terms for later models to inherit."""
     target = ROOT / "elmo_hf" / "bundled" / name
     with tempfile.TemporaryDirectory() as saved:  # the folder's source files are links, and stay so
         tokenizer.save_pretrained(saved)
@@ -37,7 +38,7 @@ def main() -> None:
     target = bundle(*load_model(ElmoForLanguageModeling, source), "english-tiny")
     record = checkpoints.read_record(source, RECORD)  # lets --from go on where this run stopped
     if parent := record["recipe"]["start_from"]:
-        record["recipe"]["start_from"] = Path(parent).name  # no path of the trainer's machine
+        record["recipe"]["start_from"] = public_name(parent)
     checkpoints.write_record(target / RECORD, record)
 
 

@@ -4,6 +4,7 @@ Each stage leaves its result in the work folder, so a stopped run goes on where 
 """
 
 import argparse
+import json
 from pathlib import Path
 
 from bundle_model import bundle
@@ -12,9 +13,10 @@ from train_teacher import Sentence, sentences_of
 from word_vectors import train_word_vectors
 
 from elmo_hf import finetune, load_tagger
+from elmo_hf.io.atomic import staged
 
 CORPUS_SENTENCES = 105_000
-LOWER_CASE = 6  # one gold sentence in so many is also learnt so, as people write on the web
+LOWER_CASE = 6  # one gold sentence in so many is also learnt in lower case, as on the web
 SETTINGS = {
     "teacher_epochs": 5,
     "epochs": 3,
@@ -28,23 +30,34 @@ SETTINGS = {
 
 def gold_sentences(path: Path) -> list[Sentence]:
     sentences = sentences_of(path)
-    return sentences + [([*map(str.lower, words)], x) for words, x in sentences[::LOWER_CASE]]
+    copied = sentences[::LOWER_CASE]
+    return sentences + [([word.lower() for word in words], labels) for words, labels in copied]
+
+
+def unlabelled_text(corpus: Path, sets: Path, saved: Path) -> list[list[str] | str]:
+    """Choose the text for the teacher once, since drawing it reads the whole corpus."""
+    if not saved.exists():
+        texts = [*tweets(sets), *corpus_sentences(corpus, sets, CORPUS_SENTENCES)]
+        with staged(saved) as partial:
+            partial.write_text(json.dumps(texts), encoding="utf-8")
+    return json.loads(saved.read_text(encoding="utf-8"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds corpus and ner")
-    parser.add_argument("work", type=Path, help="that of train_teacher.py")
+    parser.add_argument("work", type=Path, help="the folder in which train_teacher.py has worked")
     arguments = parser.parse_args()
     corpus, sets, work = arguments.data / "corpus", arguments.data / "ner", arguments.work
-    if not (vectors := work / "vectors.txt").exists():
+    vectors = work / "vectors.txt"
+    if not vectors.exists():
         train_word_vectors(sorted(corpus.glob("train-*.xz")), vectors)
     finetune(
         gold_sentences(sets / "uner-ewt" / "train.iob2"),
         sets / "uner-ewt" / "dev.iob2",
         work / "student",
         teacher=work / "teacher",
-        unlabelled=[*tweets(sets), *corpus_sentences(corpus, sets, CORPUS_SENTENCES)],
+        unlabelled=unlabelled_text(corpus, sets, work / "unlabelled.json"),
         word_vectors=vectors,
         resume=True,
         **SETTINGS,

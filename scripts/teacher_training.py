@@ -28,7 +28,7 @@ Batch = TypeVar("Batch")
 
 
 class WordEncoder(nn.Module):
-    """Gives each word the Transformer's vector of its first piece."""
+    """This encoder gives each word the Transformer's vector of its first piece."""
 
     def __init__(self) -> None:
         super().__init__()

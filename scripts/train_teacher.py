@@ -25,12 +25,13 @@ from transformers import (
 from transformers.trainer_utils import get_last_checkpoint
 
 from elmo_hf import read_labelled
+from elmo_hf.io.atomic import staged
 
 ENCODER = "FacebookAI/roberta-base"
 OTHER_SETS = ["fewnerd", "docred", "crossner", "btc", "gum"]
 LABELS = ["O", "B-LOC", "I-LOC", "B-ORG", "I-ORG", "B-PER", "I-PER"]
 WNUT_TYPES = {"person": "PER", "location": "LOC", "group": "ORG", "corporation": "ORG"}
-SAMPLED = 3  # one sentence in so many of the other sets, which would take a core an hour
+SAMPLED = 3  # one sentence in so many of the other sets is read, since all would take too long
 MAX_PIECES = 128  # a few sentences are all addresses, and their whole batch would be padded
 
 Sentence = tuple[list[str], list[str]]  # words and labels
@@ -53,7 +54,8 @@ def sentences_of(path: Path) -> list[Sentence]:
 
 
 def other_sets(folder: Path) -> list[Sentence]:
-    sentences = [x for name in OTHER_SETS for x in sentences_of(folder / name / "train.conll.xz")]
+    paths = [folder / name / "train.conll.xz" for name in OTHER_SETS]
+    sentences = [sentence for path in paths for sentence in sentences_of(path)]
     for words, labels in sentences_of(folder / "wnut17" / "train.conll"):
         sentences.append((words, [from_wnut(label) for label in labels]))
     return [sentence for sentence in sentences if not tags_a_handle(sentence)]
@@ -65,12 +67,12 @@ def from_wnut(label: str) -> str:
 
 
 def tags_a_handle(sentence: Sentence) -> bool:
-    """The tweets' handles and hashtags are names by other guidelines than ours."""
+    """Tell whether a handle or a hashtag is labelled as a name, as only other guidelines do."""
     return any(word[0] in "@#" and label != "O" for word, label in zip(*sentence, strict=True))
 
 
 def encode(sentences: list[Sentence], tokenizer: PreTrainedTokenizerBase) -> list[dict]:
-    """A word's label goes to its first piece."""
+    """Encode sentences for the Transformer. A word's label goes to its first piece."""
     rows = []
     for words, labels in sentences:
         encoded = tokenizer(words, is_split_into_words=True)
@@ -98,7 +100,7 @@ def train(
     stage: Stage,
     bf16: bool,
 ) -> None:
-    if (output / "model.safetensors").exists():
+    if (output / "model.safetensors").exists():  # this stage has finished
         return
     set_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(start, add_prefix_space=True)
@@ -145,19 +147,22 @@ def train(
 
 
 def save_the_average(folders: list[Path], output: Path, bf16: bool) -> None:
-    """Two points of one training err differently, so their mean scores better than either."""
+    """Average two points of one training. They err differently, so the mean beats either."""
+    if output.exists():
+        return
     model, other = map(AutoModelForTokenClassification.from_pretrained, folders)
     for own, theirs in zip(model.parameters(), other.parameters(), strict=True):
         own.data.lerp_(theirs.data, 0.5)
-    model.to(torch.bfloat16 if bf16 else torch.float32).save_pretrained(output)
-    AutoTokenizer.from_pretrained(folders[0]).save_pretrained(output)
+    with staged(output) as partial:
+        model.to(torch.bfloat16 if bf16 else torch.float32).save_pretrained(partial)
+        AutoTokenizer.from_pretrained(folders[0]).save_pretrained(partial)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the NER sets")
     parser.add_argument("work", type=Path, help="the teacher is saved in WORK/teacher")
-    parser.add_argument("--bf16", action="store_true", help="faster where the hardware has it")
+    parser.add_argument("--bf16", action="store_true", help="use bfloat16, if the hardware has it")
     arguments = parser.parse_args()
     data, work, bf16 = arguments.data, arguments.work, arguments.bf16
     ewt, dev = (sentences_of(data / "uner-ewt" / f"{split}.iob2") for split in ("train", "dev"))

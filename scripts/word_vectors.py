@@ -1,4 +1,4 @@
-"""The word2vec vectors from which the bundled tagger's word table starts. This needs gensim."""
+"""Train the word2vec vectors from which the bundled tagger's table starts. This needs gensim."""
 
 import random
 import re
@@ -11,7 +11,7 @@ from gensim.models import Word2Vec
 from elmo_hf.io.atomic import staged
 from elmo_hf.io.text import read_lines
 
-WORDS, SIZE = 55_000, 48  # what fits in the wheel
+WORDS, SIZE = 55_000, 48  # a larger table would not fit in the wheel
 WORD = re.compile(r"\w+|[^\w\s]")  # plainer than the tokenizer's, and faster
 
 
