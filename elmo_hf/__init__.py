@@ -1,4 +1,4 @@
-"""ELMo for Transformers. Importing this package registers it with the Auto classes.
+"""This is ELMo for Transformers. Importing the package registers it with the Auto classes.
 
 `BUNDLED_MODEL` and `BUNDLED_TAGGER` are the folders of the English model and tagger in the package.
 Every model class is called with what its tokenizer gives:

@@ -5,7 +5,9 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import elmo_hf
 from elmo_hf.conversion import convert
@@ -13,20 +15,33 @@ from elmo_hf.jobs.embedding.embedder import Embedder, Embedding
 from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
 from elmo_hf.jobs.scoring.scores import Score
-from elmo_hf.tasks.answering.predictor import Answer, Answerer
 from elmo_hf.tasks.classification.data import LabelledTexts
-from elmo_hf.tasks.classification.predictor import Classification, Classifier
-from elmo_hf.tasks.coreference.predictor import ResolvedText, Resolver
 from elmo_hf.tasks.predictor import Predictor
-from elmo_hf.tasks.roles.predictor import Frame, FramedText, RoleLabeller
 from elmo_hf.tasks.tagging.data import LabelledFile
-from elmo_hf.tasks.tagging.entities import TaggedSentence, TaggedText
-from elmo_hf.tasks.tagging.predictor import Tagger
+from elmo_hf_settings.tasks import TASKS, TaskEntry
 
 Documented = Callable[..., object]  # a function or a class
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 MODELS = [x for x in elmo_hf.__all__ if re.match("Elmo(?!ForPreTraining)", x)]
+
+
+def task_section(task: TaskEntry) -> list[Documented]:
+    """List a task's loader, its predictor, and the classes of its results."""
+    loader = getattr(elmo_hf, task.loader)
+    predictor = get_type_hints(loader)["return"]
+    return [loader, predictor, *result_classes(get_type_hints(predictor._run)["return"])]
+
+
+def result_classes(annotation: object) -> list[Documented]:
+    """List the dataclasses in an annotation, and in their fields, that have a docstring."""
+    if not (isinstance(annotation, type) and is_dataclass(annotation)):
+        return [found for inner in get_args(annotation) for found in result_classes(inner)]
+    inner = [x for hint in get_type_hints(annotation).values() for x in result_classes(hint)]
+    [tree] = ast.parse(inspect.getsource(annotation)).body
+    return list(dict.fromkeys([annotation, *inner] if ast.get_docstring(tree) else inner))
+
+
 SECTIONS: dict[str, list[Documented]] = {
     "Transformers classes": [getattr(elmo_hf, name) for name in MODELS],
     "Embedding": [elmo_hf.load, Embedder, Embedding, elmo_hf.embed_file, elmo_hf.usages],
@@ -38,11 +53,7 @@ SECTIONS: dict[str, list[Documented]] = {
         elmo_hf.set_engine,
         elmo_hf.describe_environment,
     ],
-    "Tagging": [elmo_hf.load_tagger, Tagger, TaggedText, TaggedSentence],
-    "Classifying": [elmo_hf.load_classifier, Classifier, Classification],
-    "Answering questions": [elmo_hf.load_answerer, Answerer, Answer],
-    "Semantic roles": [elmo_hf.load_role_labeller, RoleLabeller, FramedText, Frame],
-    "Coreference": [elmo_hf.load_resolver, Resolver, ResolvedText],
+    **{f"The {task.noun}": task_section(task) for task in TASKS.values()},
     "Every task": [Predictor.predict, elmo_hf.predict_file],
     "Labelled data": [
         elmo_hf.read,
@@ -82,7 +93,7 @@ def describe(item: Documented) -> list[str]:
 
 
 def own_methods(cls: type) -> list[str]:
-    """The public ones that have a docstring in the class's own source."""
+    """List the public methods that have a docstring in the class's own source."""
     [tree] = ast.parse(inspect.getsource(cls)).body
     found = (x for x in tree.body if isinstance(x, ast.FunctionDef) and ast.get_docstring(x))
     return [x.name for x in found if not x.name.startswith("_") or x.name == "__call__"]

@@ -1,1 +1,1 @@
-"""Training a task's head on ELMo."""
+"""This job trains a task's head on ELMo."""

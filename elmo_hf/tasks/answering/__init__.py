@@ -1,1 +1,1 @@
-"""The span of a passage that answers a question."""
+"""This task finds the span of a passage that answers a question."""

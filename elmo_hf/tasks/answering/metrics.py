@@ -1,4 +1,4 @@
-"""Exact match and F1, by the rules of SQuAD (Rajpurkar et al. 2016)."""
+"""Exact match and F1 follow the rules of SQuAD (Rajpurkar et al. 2016)."""
 
 import re
 import string
@@ -30,7 +30,7 @@ def _references(answers: Sequence[str]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """In lower case, without punctuation or articles."""
+    """Split a text into lower-case words, without punctuation or articles."""
     return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split()
 
 

@@ -1,4 +1,4 @@
-"""Question answering, as `finetune` and `evaluate` see it."""
+"""This class tells `finetune` and `evaluate` how to train and score a question answerer."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -110,7 +110,7 @@ def _asked(examples: Sequence[Answered], tokenizer: ElmoTokenizer) -> Iterator[A
 
 
 def _answer_words(asked: Asked, quotes: Quotes) -> tuple[int, int]:
-    """The first and last word that the first answer touches; or -1 twice."""
+    """Find the first and last word that the first answer touches. Without one, both are -1."""
     if not quotes:
         return -1, -1
     text, start = quotes[0]

@@ -1,1 +1,1 @@
-"""A class, a set of labels or a number, for a text or a pair of texts."""
+"""This task gives a text or a pair of texts a class, a set of labels or a number."""

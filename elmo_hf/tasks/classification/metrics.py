@@ -1,4 +1,4 @@
-"""How well predicted classes, sets of labels or numbers agree with the true ones."""
+"""These functions compare predicted classes, sets of labels or numbers with the true ones."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -59,7 +59,7 @@ def number_agreement(gold: Sequence[float], predicted: Sequence[float]) -> Score
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> float:
-    """It is 0 where either side does not vary."""
+    """Return the correlation, or 0 if either side does not vary."""
     return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else 0.0
 
 

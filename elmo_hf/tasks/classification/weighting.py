@@ -1,4 +1,4 @@
-"""How much each label counts in the loss, so that a rare one is learnt and predicted."""
+"""A rare label counts for more in the loss, so that it is learnt and predicted."""
 
 import numpy as np
 import torch
@@ -11,20 +11,20 @@ BALANCE = 0.75  # the power of a label's rarity: at 0 all examples weigh alike, 
 
 
 def class_weights(targets: np.ndarray) -> np.ndarray:
-    """From (examples, classes) with a 1 in each row: a weight for each class, 1 on average."""
+    """Weigh each class, by 1 on average. `targets` is (examples, classes), with a 1 in each row."""
     counts = targets.sum(0)
     weights = counts.clip(min=1) ** -BALANCE
     return weights * counts.sum() / (weights @ counts)
 
 
 def positive_weights(targets: np.ndarray) -> np.ndarray:
-    """From (examples, labels) of 0 and 1: the weight of each label's 1, where a 0 has 1."""
+    """Weigh each label's 1 against its 0. `targets` is (examples, labels)."""
     positives = targets.sum(0).clip(min=1)
     return ((len(targets) - positives).clip(min=1) / positives) ** BALANCE
 
 
 def importance(targets: np.ndarray, problem_type: str) -> np.ndarray:
-    """The weight of each term of the loss: one for each example, or one for each of its labels."""
+    """Weigh each term of the loss. There is one for each example, or one for each of its labels."""
     if problem_type == REGRESSION:
         return np.ones_like(targets)
     if problem_type == MULTIPLE:
@@ -33,7 +33,7 @@ def importance(targets: np.ndarray, problem_type: str) -> np.ndarray:
 
 
 def starting_bias(targets: np.ndarray, problem_type: str) -> np.ndarray:
-    """The best logits for a model that does not yet read its text."""
+    """Return the best logits for a model that does not yet read its text."""
     counts = targets.sum(0).clip(min=0.5)
     if problem_type == REGRESSION:
         return np.zeros(1)
@@ -44,7 +44,7 @@ def starting_bias(targets: np.ndarray, problem_type: str) -> np.ndarray:
 
 
 def losses(logits: Tensor, targets: Tensor, problem_type: str) -> Tensor:
-    """The terms of the loss, shaped as `importance`."""
+    """Compute the terms of the loss, in the shape that `importance` gives."""
     if problem_type == REGRESSION:
         return torch.square(logits - targets)
     if problem_type == MULTIPLE:

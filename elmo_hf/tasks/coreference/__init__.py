@@ -1,1 +1,1 @@
-"""Coreference: the mentions of a document that refer to the same thing."""
+"""This task finds the mentions of a document that refer to the same thing."""

@@ -1,5 +1,7 @@
-"""MUC, B-cubed and CEAF, whose mean F1 is the score of CoNLL-2012. The counts are added up over
-all documents, as its scorer does."""
+"""The score of CoNLL-2012 is the mean F1 of MUC, B-cubed and CEAF.
+
+The counts are added up over all documents, as its scorer does.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

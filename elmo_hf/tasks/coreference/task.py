@@ -1,4 +1,4 @@
-"""Coreference, as `finetune` and `evaluate` see it."""
+"""This class tells `finetune` and `evaluate` how to train and score a coreference resolver."""
 
 import math
 from collections.abc import Sequence
@@ -85,8 +85,8 @@ class Coreference(Task[Sentences, Clusters]):
         words = [word for sentence in example.input for word in sentence]
 
         def only_in(clusters: Clusters, others: Clusters) -> list[list[str]]:
-            own = (cluster for cluster in clusters if cluster not in others)
-            return [[" ".join(words[first : last + 1]) for first, last in x] for x in own]
+            different = (cluster for cluster in clusters if cluster not in others)
+            return [[" ".join(words[first : last + 1]) for first, last in x] for x in different]
 
         missed, wrong = only_in(example.target, found), only_in(found, example.target)
         if not missed and not wrong:

@@ -1,1 +1,1 @@
-"""Semantic roles: the predicates of a sentence, and who did what to whom for each."""
+"""This task finds the predicates of a sentence, and who did what to whom for each."""

@@ -1,4 +1,4 @@
-"""Semantic roles, as `finetune` and `evaluate` see them."""
+"""This class tells `finetune` and `evaluate` how to train and score a role labeller."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -47,7 +47,7 @@ class SemanticRoles(Task[Words, Frames]):
     def start(
         self, model: ElmoTaskModel, data: Data[Words, Frames], trained: ElmoTaskModel | None
     ) -> None:
-        labels = (x for example in data.examples for _, own in _passes(example) for x in own)
+        labels = (x for example in data.examples for _, row in _passes(example) for x in row)
         old = None if trained is None else cast(TaggingHead, trained.head)
         start_output(cast(TaggingHead, model.head), model.config.label_names, labels, old)
 
@@ -114,7 +114,7 @@ class SemanticRoles(Task[Words, Frames]):
 
 
 def _passes(example: Labelled) -> Iterator[tuple[list[int], list[str]]]:
-    """The marks and the labels of finding the predicates, and then those of each one's roles."""
+    """Yield the marks and labels for finding the predicates, and then for each one's roles."""
     words = example.input
     predicates = (Span(x.predicate, x.predicate + 1, PREDICATE) for x in example.target)
     yield finding_marks(words), as_labels(predicates, len(words))

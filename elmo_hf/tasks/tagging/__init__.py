@@ -1,1 +1,1 @@
-"""A label for each word: named entities, parts of speech and the like."""
+"""This task gives each word a label, for named entities, parts of speech and the like."""
