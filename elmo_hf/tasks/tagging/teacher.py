@@ -26,6 +26,7 @@ from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf.runtime.sentences import find_words, split_sentences
 from elmo_hf.tasks.interface import Data, Example, TeacherOptions
+from elmo_hf.tasks.label_paths import labels_of_paths
 from elmo_hf.tasks.spans import find_spans
 from elmo_hf_settings.reading import ReadOptions
 
@@ -102,40 +103,39 @@ class Teacher:
 
     def label(self, sentences: list[Words], folder: Path) -> list[Labels]:
         """Label sentences, and save the work in `folder` as it comes, for a resumed run to read."""
-        spelling = dict(zip(self.labels, self.match.spelled, strict=True))
         found = progress_bar(self._label_in_parts(sentences, folder), len(sentences), " sentences")
-        return [self.match.translate([spelling[label] for label in labels]) for labels in found]
+        return [self.match.translate(labels) for labels in found]
 
     def _label_in_parts(self, sentences: list[Words], folder: Path) -> Iterator[Labels]:
         for start in range(0, len(sentences), SAVED_TOGETHER):
             part = sentences[start : start + SAVED_TOGETHER]
             path = folder / f"labels-{hashlib.sha256(json.dumps(part).encode()).hexdigest()}.json"
             if not path.exists():
-                labels = [[self.labels[index] for index in row] for row in self._predict(part)]
+                labels = self._predict(part)
                 with staged(path, "go on with --resume") as partial:
                     partial.write_text(json.dumps(labels), encoding="utf-8")
             yield from json.loads(path.read_text(encoding="utf-8"))
 
-    def _predict(self, sentences: list[Words]) -> list[list[int]]:
+    def _predict(self, sentences: list[Words]) -> list[Labels]:
         """Take the best valid path, which mends names that each word's best label would break."""
         outside = torch.tensor([float(label == OUTSIDE) for label in self.match.spelled])
         scores = self._model.scores(sentences, fallback=outside)
-        likeliest = [sentence.argmax(1).tolist() for sentence in scores]
+        likeliest = [[self.labels[i] for i in row.argmax(1).tolist()] for row in scores]
         if self._begins_names_with_i(likeliest):
             return likeliest  # it learnt IOB1 or plain labels, in which any path is valid
         return list(map_batches(self._valid_paths, scores, size=len))
 
-    def _begins_names_with_i(self, paths: list[list[int]]) -> bool:
-        sentences = [[self.match.spelled[index] for index in path] for path in paths]
-        firsts = [labels[span.start] for labels in sentences for span in find_spans(labels)]
+    def _begins_names_with_i(self, sentences: list[Labels]) -> bool:
+        spelled = map(self.match.spell, sentences)
+        firsts = [labels[span.start] for labels in spelled for span in find_spans(labels)]
         return 2 * sum(label.startswith("I-") for label in firsts) > len(firsts)
 
-    def _valid_paths(self, scores: list[Tensor]) -> list[list[int]]:
+    def _valid_paths(self, scores: list[Tensor]) -> list[Labels]:
         lengths, size = [len(sentence) for sentence in scores], len(self.labels) + 1
         transitions = constrain(torch.zeros(size, size), self.match.spelled)
         padded = pad_sequence(scores, batch_first=True)
-        paths = best_path_logits(padded, torch.tensor(lengths), transitions).argmax(2).tolist()
-        return [path[:length] for path, length in zip(paths, lengths, strict=True)]
+        paths = best_path_logits(padded, torch.tensor(lengths), transitions).argmax(2)
+        return labels_of_paths(paths, lengths, self.labels)
 
     @cached_property
     def _model(self) -> TeacherModel:

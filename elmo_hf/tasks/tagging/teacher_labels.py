@@ -42,6 +42,7 @@ class LabelMatch:
         """`given` overrides the matching by name. With `adds_types`, no type need be left out."""
         self.wanted = types_of(student)
         self.spelled = _spelled(teacher, self.wanted, given)
+        self._spelling = dict(zip(teacher, self.spelled, strict=True))
         self.own = types_of(self.spelled)
         self.has_outside = OUTSIDE in (student or self.spelled)
         self.marks_entities = marks_entities(student) if student else self.has_outside
@@ -74,9 +75,12 @@ class LabelMatch:
         pairs |= {(types[0], other) for types in self.matches.values() for other in types[1:]}
         return frozenset(pairs)
 
+    def spell(self, labels: list[str]) -> list[str]:
+        return [self._spelling[label] for label in labels]
+
     def translate(self, labels: list[str]) -> list[str]:
-        """Turn one sentence's `spelled` labels into the student's."""
-        spans = find_spans(labels)
+        """Turn the teacher's labels of one sentence into the student's."""
+        spans = find_spans(self.spell(labels))
         kept = [x._replace(type=self.matches[x.type][0]) for x in spans if self.matches[x.type]]
         translated = as_labels(kept, len(labels))
         if self.marks_entities:
@@ -98,15 +102,14 @@ class LabelMatch:
     def _chosen_types(self, teacher: list[str], given: Mapping[str, str]) -> dict[str, str]:
         """Restate `given` in types, since either of its sides may also be a whole label."""
         chosen = {}
-        spelling = dict(zip(teacher, self.spelled, strict=True))
         types = {*self.own, *types_of(_spelled(teacher, self.wanted, {}))}
         for name, target in given.items():
-            if name not in spelling and name not in types:
+            if name not in teacher and name not in types:
                 raise ValueError(
                     f"--teacher-labels names {name}, which the teacher lacks: "
                     f"it has {', '.join(sorted(types))}"
                 )
-            chosen[_type_of(spelling.get(name, name))] = _type_of(target)
+            chosen[_type_of(self._spelling.get(name, name))] = _type_of(target)
         chosen.pop(OUTSIDE, None)
         return chosen
 

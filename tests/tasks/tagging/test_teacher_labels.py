@@ -14,7 +14,7 @@ def translated(said, student, given=None, adds_types=False):
     """The teacher has just the labels that it has `said`."""
     labels = list(dict.fromkeys(said.split()))
     match = LabelMatch(labels, student, given or {}, adds_types)
-    return " ".join(match.translate([match.spelled[labels.index(x)] for x in said.split()]))
+    return " ".join(match.translate(said.split()))
 
 
 @pytest.mark.parametrize(
