@@ -25,10 +25,11 @@ from .start import Start, with_a_new_head, with_its_head
 from .training_data import TaskTrainingData
 
 RECORD, PICTURE = RECORDS["finetune"], "training.png"
-MIN_EVIDENCE = 100  # below it, a score is off by more than epochs differ, and chooses nothing
+MIN_EVIDENCE = 100  # with fewer trials, a score is too noisy to choose the best epoch
 MIN_STEPS, MAX_EPOCHS = 600, 40
 MIN_BATCH_SIZE, MIN_STEPS_AN_EPOCH = 8, 25
 MAX_RATE_FACTOR = 4
+MAX_FILE_NAMES = 3  # on a card
 
 
 def default_epochs(items: int, batch_size: int, usual: int = 10) -> int:
@@ -54,13 +55,13 @@ class Run:
     recipe: Finetuning
     run_options: FinetuningRun
     base: str | Path  # the model that it starts from
-    keeps_head: bool
-    data: AnyData  # all that decides the labels and the table of words
+    keeps_head: bool  # whether it goes on from that model's head, or makes a new one
+    data: AnyData  # all the given examples, which decide the labels and the table of words
     train: AnyData
     dev: AnyData
     output: Path
-    origin: str | Path  # for the card: the model that the user gave, and what else went into it
-    history: tuple[str, ...] = ()
+    origin: str | Path  # the model that the user gave, which the card names
+    history: tuple[str, ...] = ()  # lines for the card, on what else went into the model
 
     @without_other_bars()
     def train_and_save(self, record: RunRecord) -> None:
@@ -138,11 +139,11 @@ class Run:
 
     def _save(self, runner: Runner, record: RunRecord) -> None:
         key, name = record["measure"], record["measure_name"]
-        trained_on = f"{len(self.train.examples):,} examples of {_without_folders(self.train.name)}"
+        trained_on = f"{len(self.train.examples):,} examples of {_name_for_a_card(self.train)}"
         origin = derived_from(self.origin, *self.history, f"Fine-tuned on {trained_on}.")
         role = ", which chose the epoch" if record["dev_chose_the_epoch"] else ""
         low, high = record["interval"]
-        result = Result(_without_folders(self.dev.name) + role, name, record[key], (low, high))
+        result = Result(_name_for_a_card(self.dev) + role, name, record[key], (low, high))
         with checkpoints.saving(self.output, runner.model, runner.tokenizer) as folder:
             if can_plot():
                 figure = plot_training(record["layer_weights"], record[f"{key}_by_epoch"], name)
@@ -153,7 +154,12 @@ class Run:
         checkpoints.discard_all(self.output)
 
 
-def _without_folders(name: str) -> str:
-    """A card names no path of the trainer's machine."""
-    sample, files = ("a sample of ", name[12:]) if name.startswith("a sample of ") else ("", name)
-    return sample + " and ".join(Path(file).name for file in files.split(" and "))
+def _name_for_a_card(data: AnyData) -> str:
+    """Name data by their files, without the folders of the trainer's machine."""
+    if not data.files:
+        return data.name
+    names = [path.name or path.resolve().name for path in data.files]  # "." has no name
+    if len(names) > MAX_FILE_NAMES:
+        names = [names[0], f"{len(names) - 1:,} more files"]
+    listed = " and ".join(names)
+    return f"a sample of {listed}" if data.is_sample else listed
