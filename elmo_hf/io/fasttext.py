@@ -19,7 +19,8 @@ def fasttext_records(file: File) -> Iterator[Record]:
         if words := line.split():
             labels = [word.removeprefix(PREFIX) for word in words if _is_a_label(word)]
             text = " ".join(word for word in words if not _is_a_label(word)).removeprefix(", ")
-            yield Record(file.place(number), {"text": text, "label": labels or None})
+            label = labels if len(labels) > 1 else "".join(labels)
+            yield Record(file.place(number), {"text": text, "label": label})
 
 
 def _is_a_label(word: str) -> bool:

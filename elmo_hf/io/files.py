@@ -29,8 +29,11 @@ class Line(NamedTuple):
 class File:
     """The lines of a file can be gone through only once, so that it may be a pipe."""
 
-    def __init__(self, path: str | Path, wanted: Wanted, reading: ReadOptions) -> None:
-        self.path, self.name = Path(path), source_name(path)
+    def __init__(
+        self, path: str | Path, wanted: Wanted, reading: ReadOptions, partner: Path | None = None
+    ) -> None:
+        """A `partner` is a file of labels that the user has given with this file of texts."""
+        self.path, self.name, self.partner = Path(path), source_name(path), partner
         self.wanted, self.reading = wanted, reading
         self.suffixes = {suffix.lower() for suffix in self.path.suffixes}
         self._remaining = read_lines(path, reading.encoding, endings=True)

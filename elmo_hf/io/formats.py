@@ -108,7 +108,7 @@ FORMATS = {  # in the order in which they are tested. The first two are not made
     "json": Format(json_records.is_json, json_records.json_array),
     "fasta": Format(fasta.is_fasta, fasta.fasta_records),
     "conllu": Format(conllu.is_conllu, conllu.conllu_records),
-    "fasttext": Format(fasttext.is_fasttext, fasttext.fasttext_records),
+    "fasttext": Format(fasttext.is_fasttext, fasttext.fasttext_records, is_typed=False),
     "tsv": _table("\t", ".tsv"),
     "csv": _table(",;|", ".csv"),
     "text": Format(lambda _: True, prose.line_records, is_prose=True),

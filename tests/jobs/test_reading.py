@@ -92,6 +92,8 @@ def test_parallel_files_are_read_from_either_or_their_folder(tmp_path):
         assert [x["labels"] for x in elmo_hf.read(source).records] == [["B-PER", "O"], ["O"]]
     classes = elmo_hf.read(tmp_path, task="classification").records
     assert classes == [{"text": "Ada left", "label": "news"}, {"text": "Go", "label": "order"}]
+    others = [written(tmp_path / "x", "Ada left\n"), written(tmp_path / "y", "B-PER O\n")]
+    assert elmo_hf.read(others, input_format="parallel").records[0]["labels"] == ["B-PER", "O"]
     written(labels, "B-PER O\n")
     with pytest.raises(ValueError, match=r"seq\.in, line 3: .*seq\.out has no such line"):
         elmo_hf.read(texts)

@@ -184,7 +184,7 @@ def _labels(
     if cells := [index for index, row in enumerate(owners) if not row.columns.is_typed]:
         first = owners[cells[0]]
         are_scores = len(first.texts) == 2 or first.columns.labels[0].lower() in SCORE_NAMES
-        column, names = [str(values[i]) for i in cells], [*known, *reading.label_names]
+        column, names = [str(values[i] or "") for i in cells], [*known, *reading.label_names]
         typed = values_of_cells(column, first.place, problem_type, names, not are_scores, notes)
         for index, value in zip(cells, typed, strict=True):
             values[index] = value

@@ -131,11 +131,11 @@ def _problem_type(values: list[Value], places: Sequence[Place], names: Sequence[
 
 def _require_classes(labels: list[str], place: Place) -> None:
     flags = f"--problem-type {REGRESSION} or --problem-type {SINGLE}"
-    numbers = len({label for label in labels if is_number(label)})
-    if numbers > MAX_NUMBERED_CLASSES and 4 * numbers > len(labels):
-        raise ValueError(
-            f"{place.source}: {numbers:,} different numbers may be scores or classes: give {flags}"
-        )
+    numbers = {label for label in labels if is_number(label)}
+    may_be_scores = 4 * len(numbers) > len(labels) or any("." in number for number in numbers)
+    if len(numbers) > MAX_NUMBERED_CLASSES and may_be_scores:
+        cause = f"{len(numbers):,} different numbers may be scores or classes"
+        raise ValueError(f"{place.source}: {cause}: give {flags}")
     if len(labels) >= TELLING_ROWS and len(set(labels)) > 0.9 * len(labels):
         raise place.error(
             f"nearly every row has a label of its own, such as {labels[0]!r:.40}: choose another "

@@ -15,7 +15,9 @@ Labelled = Example[Sentences, Clusters]
 
 def read_clusters(source: Source, name: str, reading: ReadOptions) -> Data[Sentences, Clusters]:
     notes = Notes()
-    documents = [x for x in FORMATS.read(source, name, reading, notes) if any(x.sentences)]
+    given = list(FORMATS.read(source, name, reading, notes))
+    documents = [document for document in given if _has_words(document)]
+    notes.count("documents left out for having no words", len(given) - len(documents))
     examples = [_checked(document) for document in documents]
     sizes = [len(cluster) for example in examples for cluster in example.target]
     if not sizes:
@@ -37,6 +39,11 @@ def read_clusters(source: Source, name: str, reading: ReadOptions) -> Data[Sente
 def as_record(example: Labelled) -> dict[str, object]:
     clusters = [[list(mention) for mention in cluster] for cluster in example.target]
     return {"sentences": example.input, "clusters": clusters}
+
+
+def _has_words(document: ClusteredDocument) -> bool:
+    """GUM has underscores in place of the texts that it may not publish."""
+    return any(word.strip("_") for sentence in document.sentences for word in sentence)
 
 
 def _checked(document: ClusteredDocument) -> Labelled:

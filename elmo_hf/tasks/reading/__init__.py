@@ -56,10 +56,9 @@ class Formats(Generic[Plain]):
         if paths is None:
             yield from self._read_table(self._table_of_rows(source, name, reading), notes)
             return
-        for path in labelled_files(paths, notes):
-            yield from self._read_file(
-                File(path, Wanted(self.names, self.headings), reading), notes
-            )
+        wanted = Wanted(self.names, self.headings)
+        for path, partner in labelled_files(paths, reading.input_format, notes):
+            yield from self._read_file(File(path, wanted, reading, partner), notes)
 
     def _table_of_rows(self, source: Source, name: str, reading: ReadOptions) -> Table:
         rows = [row for _, row in rows_of(source, name)]

@@ -15,11 +15,21 @@ _TRAINING = {"train", "training"}
 _HELD_OUT = {"dev", "development", "val", "valid", "validation", "test", "testa", "testb"}
 
 
-def labelled_files(paths: Sequence[str | Path], notes: Notes) -> list[Path]:
+def labelled_files(
+    paths: Sequence[str | Path], input_format: str | None, notes: Notes
+) -> list[tuple[Path, Path | None]]:
+    """List the files to read, each with the file of labels that was given after it, if any."""
+    given = [Path(path) for path in paths]
+    if input_format == "parallel" and len(given) == 2:
+        texts, labels = given
+        if texts.is_file() and not parallel_files.is_one_of_a_pair(texts):
+            return [(texts, labels)]
     files = []
-    for path in map(Path, paths):
+    for path in given:
         files += _data_in(path, notes) if path.is_dir() else files_at(path)
-    return _without_twins(_with_pairs_once(files), notes)
+    if input_format in (None, "parallel", "brat"):
+        files = _with_pairs_once(files)
+    return [(file, None) for file in _without_twins(files, notes)]
 
 
 def require_one_split(folder: Path, files: Sequence[Path]) -> None:

@@ -1,7 +1,7 @@
 """Two parallel files have a text on each line of one, and its labels on that line of the other.
 
 Their names differ in one part, as in `train_text.txt` and `train_labels.txt`, or `seq.in` and
-`seq.out`.
+`seq.out`. With `--input-format parallel`, any two files may be given in that order.
 """
 
 import re
@@ -12,10 +12,10 @@ from pathlib import Path
 from elmo_hf.io.files import File
 from elmo_hf.io.records import Notes, Place
 
-TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "in", "src", "source"]
-LABEL_PARTS = ["labels", "label", "tags", "out", "tgt", "target"]
+TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "in", "src"]
+LABEL_PARTS = ["labels", "label", "tags", "out", "tgt"]
 CLASSES_OF_SEQ_IN = "label"  # ATIS and SNIPS keep each sentence's class in a third file
-_NOT_LINES = {".csv", ".tsv", ".json", ".jsonl", ".parquet"}
+_NOT_LINES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".conll", ".conllu", ".iob", ".bio"}
 
 
 def labels_of(texts: Path) -> Path | None:
@@ -36,10 +36,11 @@ def read_lines(
     texts: File, labels_path: Path | None, notes: Notes
 ) -> Iterator[tuple[Place, str, str]]:
     """Yield the text and the labels of each line that is not blank in both files."""
+    labels_path = texts.partner or labels_path
     if labels_path is None:
         raise ValueError(
-            f"{texts.name} has no file of labels beside it: name the two as train_text.txt and "
-            "train_labels.txt, or seq.in and seq.out"
+            f"{texts.name} has no file of labels beside it: give that after it, or name the two as "
+            "train_text.txt and train_labels.txt"
         )
     labels = File(labels_path, texts.wanted, texts.reading)
     notes.choose(f"texts from {texts.path.name}, labels from {labels_path.name}")

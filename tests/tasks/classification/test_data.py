@@ -170,6 +170,7 @@ def test_answers_that_are_asked_for_are_labels_and_not_prodigys(read):
         ("day,text\n2021-05-01,It rained\n2021-05-02,It snowed\n", "which is the label"),
         (as_table([(f"user{n}", "It rained") for n in range(12)]), "which is the label"),
         ("text,label\n" + "".join(f"It rained,user{n}\n" for n in range(12)), "a label of its own"),
+        ("1,It rained all day\n2,So we all left\n3,It was cold too\n", "which is the label"),
         ("text,source\nIt rained,web\nIt snowed,shop\n", "which is the label"),
         ("text,class,rating\nIt rained,a,1\n", "both 'class' and 'rating' may be the label"),
         ("text,target,my_label\nIt rained,a,1\n", "both 'target' and 'my_label'"),
@@ -227,3 +228,8 @@ def test_a_tree_gives_its_sentence_and_its_phrases(read):
     data = read("(3 (2 It) (4 (2 is) (4 fine)))\n(1 (2 It) (0 stinks))\n")
     assert list(data) == [("It is fine", "3"), ("It stinks", "1")]
     assert data.phrases[1] == [("It", "2"), ("stinks", "0")]
+
+
+def test_fasttexts_labels_may_be_scores(read):
+    data = read("".join(f"__label__0.{n} {text}\n" for n, (text, _) in enumerate(ROWS, start=1)))
+    assert (data.problem_type, data.labels) == ("regression", [0.1, 0.2, 0.3, 0.4])

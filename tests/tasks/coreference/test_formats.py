@@ -147,3 +147,16 @@ def test_corefuds_dropped_words_and_gaps_are_counted(tmp_path):
     assert data.records == [{"sentences": [["word"] * 3], "clusters": [[[0, 0], [1, 1]]]}]
     assert "a dropped word: 1" in data.summary()
     assert "having a gap: 1" in data.summary()
+
+
+def test_a_document_whose_words_are_withheld_is_left_out(tmp_path):
+    withheld = "# begin document\n0\t_\t(1)\n1\t__\t(1)\n# end document\n"
+    data = read(written(tmp_path / "a.conll", gum(PAIR) + withheld))
+    assert len(data.records) == 1
+    assert "having no words: 1" in data.summary()
+
+
+def test_mentions_that_count_words_beside_a_text_are_refused():
+    record = {"text": "Adelaide Kingsley left", "clusters": [[[0, 1], [2, 3], [4, 5]]]}
+    with pytest.raises(ValueError, match="most mentions begin or end inside a word"):
+        read([record])

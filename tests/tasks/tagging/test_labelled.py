@@ -326,3 +326,9 @@ def test_webanno_gives_the_entities_of_its_layers(read):
     assert read(text, label_column="PosValue").labels[1] == ["B-NN"]
     with pytest.raises(ValueError, match=r"--label-column, from POS\.PosValue, Other\.identifier"):
         read(text.replace("NamedEntity", "Other"))
+
+
+@pytest.mark.parametrize("numbers", ["1212", "0101", "0011", "7788"])
+def test_without_blank_rows_the_first_column_counts_words_or_sentences(numbers, read):
+    rows = zip(numbers, ["Ada", "left", "Go", "now"], ["B-PER", "O", "O", "O"], strict=True)
+    assert read(as_table(rows, "\t")).words == [["Ada", "left"], ["Go", "now"]]

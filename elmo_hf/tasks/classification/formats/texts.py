@@ -107,7 +107,9 @@ def _label_by_place(table: Table) -> str | None:
     label, *texts = sorted(keys, key=lambda key: fmean(map(len, cells[key])))
     is_least_varied = all(len(set(cells[label])) <= len(set(cells[key])) for key in texts)
     is_a_label = label in (keys[0], keys[-1]) and not _holds_sentences(table, label, unique=True)
-    return label if is_a_label and is_least_varied else None
+    rows = len(cells[label])
+    counts_rows = rows > 2 and any(cells[label] == [*map(str, range(n, n + rows))] for n in (0, 1))
+    return label if is_a_label and is_least_varied and not counts_rows else None
 
 
 def _holds_sentences(table: Table, key: str, unique: bool = False) -> bool:

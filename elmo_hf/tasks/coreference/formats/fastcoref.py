@@ -14,6 +14,8 @@ from elmo_hf.tasks.spans import CUT_WORDS, cut_words, words_within
 
 from .clusters import ClusteredDocument, Clusters, as_clusters, find_sentences
 
+COUNTING = "beside 'text', a mention counts characters, and its end lies past the last of them"
+
 
 def recognise(table: Table) -> bool:
     has_words = table.values("text") or table.values("tokens")
@@ -45,7 +47,10 @@ def _from_text(
         _require_characters(text, start, end, record.place)
     whole = find_words(text, tokenizer)
     offsets = cut_words(whole, mentions)
-    notes.count(CUT_WORDS, len(offsets) - len(whole))
+    cuts = len(offsets) - len(whole)
+    if text.isascii() and cuts > max(2, len(mentions) / 2):  # in Korean, most mentions do cut one
+        raise record.place.error(f"most mentions begin or end inside a word: {COUNTING}")
+    notes.count(CUT_WORDS, cuts)
     ranges = [[words_within(offsets, *mention) for mention in cluster] for cluster in given]
     clusters = [[(x.start, x.stop - 1) for x in cluster] for cluster in ranges]
     words = [text[start:end] for start, end in offsets]
@@ -56,7 +61,5 @@ def _from_text(
 
 def _require_characters(text: str, start: int, end: int, place: Place) -> None:
     if not (0 <= start < end <= len(text) and text[start:end].strip()):
-        raise place.error(
-            f"the mention {start} to {end} holds none of {len(text):,} characters: beside 'text', "
-            "a mention counts characters, and its end lies past the last of them"
-        )
+        cause = f"the mention {start} to {end} holds none of {len(text):,} characters"
+        raise place.error(f"{cause}: {COUNTING}")

@@ -25,6 +25,7 @@ LABEL_RANKS = [  # of two columns, that of the earlier rank is taken
 ]
 LABEL_NAMES = [name for names in LABEL_RANKS for name in names]
 HEADINGS = {*WORD_NAMES, *LABEL_NAMES, "sentence #", "sentence_id"}
+CHUNKS = {"B-NP", "I-NP", "B-NC", "I-NC"}  # which CoNLL-2003 has before its English or German names
 MAX_LABELS = 1000  # a column with more different cells holds words
 UNER_WIDTH, UNER_LABELS = 5, "3"
 
@@ -109,7 +110,7 @@ def _label_by_place(table: Table, word: str) -> str:
 def _require_no_other_entities(table: Table, chosen: str) -> None:
     for key in table.keys:
         labels = _labels(table, key) if key != chosen else Counter[str]()
-        are_chunks = "B-NP" in labels or "I-NP" in labels  # CoNLL-2003's third column
+        are_chunks = bool(CHUNKS & labels.keys())
         if 0 < len(labels) <= MAX_LABELS and not are_chunks and holds_entities(labels):
             raise table.unclear(
                 f"column {key} marks entities, so column {chosen} may not be the labels",

@@ -56,7 +56,10 @@ def _records(file: File, heading: list[str], rows: list[Cells]) -> Iterator[Reco
     plain = [row.cells for row in rows if row.cells and not row.cells[0].startswith("#")]
     width = usual_width(rows) or max((len(row.cells) for row in rows), default=0)
     faults = sum(len(cells) != width for cells in plain)
-    if faults > max(FEW_FAULTS, FAULTY_SHARE * len(plain)) and not file.reading.input_format:
+    is_no_table = (
+        faults > max(FEW_FAULTS, FAULTY_SHARE * len(plain)) or 0 < len(plain) <= 2 * faults
+    )
+    if is_no_table and not file.reading.input_format:
         raise refusal(file)
     if len(heading) == width - 1 and plain and plain[0][0].isdigit():  # R names no row numbers
         heading = ["", *heading]

@@ -23,7 +23,11 @@ def recognise(file: File) -> bool:
     ends_in_brackets = are_brackets(cells[-1] for cells in rows if cells[-1] != "-")
     has_brackets = any(are_brackets([cell]) for cell in rows[0])
     is_2012 = conll2012.has_its_first_columns(rows)
-    return _is_2009(rows) or (has_brackets and (is_2012 or ends_in_brackets))
+    widens = all(cells[0][0].isdigit() for cells in rows) and len({*map(len, rows)}) > 1
+    is_tabbed = all("\t" in line for line in file.data_sample)
+    return (
+        _is_2009(rows) or (widens and is_tabbed) or (has_brackets and (is_2012 or ends_in_brackets))
+    )
 
 
 def read(file: File, notes: Notes) -> Iterator[Sentence]:

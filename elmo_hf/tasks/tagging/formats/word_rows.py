@@ -68,6 +68,11 @@ def _sentence_starts(table: Table, others: list[str]) -> set[int]:
     ids = [key for key in others if _SENTENCE_ID.fullmatch(key.lower())]
     if not ids and not after_blanks:
         ids = [key for key in others[:1] if key == "1" or key.lower().endswith("id")]
+        restarts = _new_counts([row.get(ids[0]) for row in rows]) if ids else None
+        if restarts:
+            return set(restarts)
+        if restarts is not None:  # the rows are numbered, and the sentences are not
+            ids = []
     if table.is_typed and not ids and len(rows) > 1:
         cause = "each row has one word, and no column such as sentence_id says where sentences end"
         raise table.sample[0].place.error(cause)
@@ -84,20 +89,23 @@ def _after_end_marks(rows: list[dict[str, object]], key: str) -> list[int]:
 
 
 def _new_ids(column: list[object]) -> Iterator[int]:
-    """A column counts the words of each sentence anew, or it has the sentence's id.
-
-    An id stands on each row of its sentence, or on the first alone.
-    """
-    numbers = [int(str(cell)) for cell in column if str(cell).isdecimal()]
-    counts = all(b in (a + 1, numbers[0]) for a, b in pairwise(numbers))
-    if counts and len(numbers) == len(column) and len(set(numbers)) > 2:
-        yield from (index for index, number in enumerate(numbers) if index and number == numbers[0])
-        return
+    """Find where an id changes. It stands on each row of its sentence, or on the first alone."""
     current = column[0]
     for index, cell in enumerate(column):
         if cell not in (None, "", current):
             current = cell
             yield index
+
+
+def _new_counts(column: list[object]) -> list[int] | None:
+    """Find where a column that counts words starts again. Return None if it counts none."""
+    if not all(str(cell).isdecimal() for cell in column):
+        return None
+    numbers = [int(str(cell)) for cell in column]
+    counts = all(b in (a + 1, numbers[0]) for a, b in pairwise(numbers))
+    if not counts or (len(set(numbers)) < 3 and numbers[1:2] == numbers[:1]):
+        return None
+    return [index for index, number in enumerate(numbers) if index and number == numbers[0]]
 
 
 def _word(record: Record, word_key: str, label_key: str) -> LabelledWord:
