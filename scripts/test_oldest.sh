@@ -15,4 +15,4 @@ sed -n '/^\[project\]/,$p' pyproject.toml | grep -oE '"[^" >]+>=[0-9.]+' | sed '
 source "$work/venv/bin/activate"
 pip install --quiet --no-compile ".[dev]" --requirement "$work/floors.txt"
 elmo-hf env
-pytest --numprocesses 2 --dist loadfile "$@"
+pytest --numprocesses 2 --dist worksteal "$@"

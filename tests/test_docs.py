@@ -3,6 +3,8 @@
 import doctest
 import re
 import runpy
+import shutil
+from pathlib import Path
 
 import pytest
 import transformers
@@ -20,11 +22,36 @@ NEEDS_A_HUB = "tutorial.md"  # test_hub.py runs it
 pytestmark = pytest.mark.filterwarnings("ignore:.*pin_memory")
 
 
+@pytest.fixture(scope="module")
+def finished_runs():
+    return {}
+
+
+@pytest.fixture
+def workspace(finished_runs, tmp_path, monkeypatch):
+    """Work in an empty folder. Examples that fine-tune on the same rows and options share a run."""
+    finetune = elmo_hf.finetune
+
+    def finetune_once(train, dev, output, **options):
+        if not isinstance(train, list) or "model" in options:  # a name may stand for other files
+            return finetune(train, dev, output, **options)
+        key = repr((train, dev, options))
+        if key in finished_runs:
+            folder, record = finished_runs[key]
+            shutil.copytree(folder, output)
+        else:
+            record = finetune(train, dev, output, **options)
+            finished_runs[key] = Path(output).resolve(), record
+        return record
+
+    monkeypatch.setattr(elmo_hf, "finetune", finetune_once)
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.mark.parametrize(
     "page", [x for x in PAGES if code_of(x) and x.name != NEEDS_A_HUB], ids=lambda page: page.name
 )
-def test_the_snippets_run_and_their_assertions_hold(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_snippets_run_and_their_assertions_hold(page, workspace):
     exec(code_of(page), {})
 
 
@@ -74,8 +101,7 @@ def test_the_reference_is_current_and_has_every_public_name():
 @pytest.mark.parametrize(
     "item", [x for x in [elmo_hf, *DOCUMENTED] if ">>>" in x.__doc__], ids=lambda x: x.__name__
 )
-def test_the_examples_in_the_docstrings_hold(item, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_in_the_docstrings_hold(item, workspace):
     names = {name: getattr(elmo_hf, name) for name in elmo_hf.__all__}
     names["Trainer"] = transformers.Trainer
     test = doctest.DocTestParser().get_doctest(item.__doc__, names, item.__name__, None, 0)

@@ -18,7 +18,7 @@ jobs:
       - run: pip install torch --index-url https://download.pytorch.org/whl/cpu
       - run: pip install ".[dev]"
       - run: elmo-hf env
-      - run: pytest --numprocesses 2 --dist loadfile
+      - run: pytest --numprocesses 2 --dist worksteal
 
   wheels:
     runs-on: ubuntu-22.04

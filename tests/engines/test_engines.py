@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 import torch
@@ -141,12 +142,20 @@ def test_gradients_agree_over_many_words(each_engine):
     agree(lambda: with_gradients(MODEL, [MODEL(**inputs)[0].mean(1)]), 1e-4)
 
 
+@cache
+def embedded(engine, name, layers):
+    """Every engine is compared with the reference, which is slow and so runs only once."""
+    embedder = elmo_hf.Embedder(random_model(ElmoModel, **ARCHITECTURES[name]), WITH_TABLE)
+    sentences = [*SENTENCES, *many_sentences(420), ["a"] * 600]
+    with set_engine(engine):
+        return [x.vectors for x in embedder.embed(sentences, layers)]
+
+
 @pytest.mark.parametrize("layers", ["all", "top", "average", "mix"])
 @pytest.mark.parametrize("name", ["standard", "layer norm", "word table"])
 def test_embed_agrees(name, layers, each_engine):
-    embedder = elmo_hf.Embedder(random_model(ElmoModel, **ARCHITECTURES[name]), WITH_TABLE)
-    sentences = [*SENTENCES, *many_sentences(420), ["a"] * 600]
-    agree(lambda: [x.vectors for x in embedder.embed(sentences, layers)], 1e-4)
+    found, expected = (embedded(x, name, layers) for x in (each_engine, "reference"))
+    assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_an_engine_does_not_run_the_reference(each_engine):

@@ -46,6 +46,13 @@ def make(kind, **changes):
     return random_model(cls, **COMMON | options | changes).train(kind == "sampled"), INPUTS | more
 
 
+def make_small(kind, **changes):
+    """Tracing takes time for each layer and word. The encoder's case covers a second LSTM layer."""
+    sizes = {"num_hidden_layers": 2 if kind == "encoder" else 1, "task_lstm_layers": 1}
+    model, inputs = make(kind, **sizes | changes)
+    return model, {name: x[:, -4:].clone() if x.ndim > 1 else x for name, x in inputs.items()}
+
+
 def loss(model, inputs):
     torch.manual_seed(0)
     return model(**inputs)[0].sin().sum()
@@ -274,7 +281,7 @@ def other_sentences(inputs):
 @pytest.mark.parametrize("kind", TRACEABLE)
 @torch.no_grad()
 def test_an_exported_program_serves_other_sentences(kind):
-    model, inputs = make(kind)
+    model, inputs = make_small(kind)
     inputs = {name: x for name, x in inputs.items() if name in signature(model.forward).parameters}
     program, other = torch.export.export(model, (), inputs).module(), other_sentences(inputs)
     assert_close(dict(program(**other)), dict(model(**other)), atol=1e-4, rtol=1e-4)
@@ -282,7 +289,7 @@ def test_an_exported_program_serves_other_sentences(kind):
 
 @torch.no_grad()
 def test_an_exported_encoder_can_take_any_number_of_sentences():
-    model, inputs = make("encoder")
+    model, inputs = make_small("encoder")
     inputs = {name: inputs[name] for name in ("char_ids", "vocab_ids")}
     shapes = torch.export.ShapesCollection()
     for x in inputs.values():
@@ -294,7 +301,7 @@ def test_an_exported_encoder_can_take_any_number_of_sentences():
 
 @pytest.mark.parametrize("kind", ["encoder", "language model"])
 def test_a_model_compiles_whole(kind):
-    model, inputs = make(kind, num_hidden_layers=1)
+    model, inputs = make_small(kind, num_hidden_layers=1)
     compiled = copy.deepcopy(model)
     compiled.compile(backend="aot_eager", fullgraph=True)
     for batch in inputs, other_sentences(inputs):

@@ -163,11 +163,26 @@ def test_a_head_of_ones_own_leaves_no_options_to_the_next_head(model_folder, tmp
     assert after.state_dict().keys() == fresh.state_dict().keys()
 
 
+CHECK_RELEASES = """
+import runpy, sys
+
+script, *releases = sys.argv[1:]
+for release in releases:
+    sys.argv = [script, release]
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except SystemExit as end:
+        print(f"{release} ended with {int(end.code)}")
+"""
+
+
 @pytest.mark.skipif(not (SHARED / "released").is_dir(), reason="../shared/released is absent")
 def test_what_each_release_stored_and_offered_still_works(tmp_path):
+    """One interpreter checks them all, and goes on after a failure."""
     releases = sorted(x.parent for x in SHARED.glob("released/*/expected.npz"))
-    assert releases
+    assert len(releases) >= 3
+    command = [sys.executable, "-c", CHECK_RELEASES, SHARED / "released" / "check.py", *releases]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr[-3000:]
     for release in releases:
-        command = [sys.executable, release.with_name("check.py"), release]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr[-3000:]
+        assert f"{release} ended with 0" in done.stdout, done.stdout + done.stderr[-3000:]

@@ -30,6 +30,7 @@ class Hub(BaseHTTPRequestHandler):
     """The token "good" may write under me/, and anyone may read."""
 
     repos = defaultdict(dict)
+    commits = defaultdict(int)
 
     def reply(self, content, status=200, **headers):
         body = content if isinstance(content, bytes) else json.dumps(content).encode()
@@ -58,11 +59,12 @@ class Hub(BaseHTTPRequestHandler):
             return self.reply({"files": [file | mode for file in json.loads(body)["files"]]})
         for file in (x["value"] for x in map(json.loads, body.splitlines()) if x["key"] == "file"):
             self.repos[repo][file["path"]] = base64.b64decode(file["content"])
+        self.commits[repo] += 1
         links = {"commitUrl": f"{address}/{repo}/commit/1", "pullRequestUrl": None}
         self.reply({**links, "commitOid": self.commit(repo)})
 
     def commit(self, repo):
-        return hashlib.sha1(repr(self.repos[repo]).encode()).hexdigest()
+        return f"{self.commits[repo]:040x}"
 
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
