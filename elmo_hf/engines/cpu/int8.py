@@ -40,7 +40,7 @@ def cached_copy(
     module: nn.Module, weights: Iterable[Tensor], settings: object, make: Callable[[], Copy]
 ) -> Copy:
     """Return a module's rounded copy, and make it again if the weights or settings have changed."""
-    key = settings, [fingerprint(weight) for weight in weights]
+    key = settings, [_fingerprint(weight) for weight in weights]
     cached_key, copy = _copies.get(module, (None, None))
     if cached_key != key:
         copy = make()
@@ -48,7 +48,7 @@ def cached_copy(
     return cast(Copy, copy)
 
 
-def fingerprint(weight: Tensor) -> object:
+def _fingerprint(weight: Tensor) -> object:
     """Return a value that changes when the weights do."""
     weight = weight.detach()
     # Fused optimisers, and the merging of an adapter, leave the version as it is.

@@ -2,7 +2,6 @@
 
 from functools import partial
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -21,9 +20,6 @@ from .threads import map_on_halves
 class Products(NamedTuple):
     input: Product
     recurrent: Product
-
-
-_rounded: WeakKeyDictionary[OneWayLstm, tuple[object, Products]] = WeakKeyDictionary()
 
 
 class TaskInference:
@@ -57,13 +53,14 @@ class TaskInference:
         if not (self.bilstm.int8 and int8.is_exact(kernels)):
             weight, recurrent, bias = _in_elmos_layout(lstm)
             return Products(kernels.floats(weight, bias), kernels.floats(recurrent, None))
-        identity = kernels, [int8.fingerprint(x) for x in lstm.parameters()]
-        if lstm not in _rounded or _rounded[lstm][0] != identity:
-            *weights, bias = _in_elmos_layout(lstm)
-            input_product, recurrent_product = (kernels.integers(*int8.rounded(x)) for x in weights)
-            products = Products(partial(input_product, bias), partial(recurrent_product, None))
-            _rounded[lstm] = identity, products
-        return _rounded[lstm][1]
+        settings = kernels, lstm.gain
+        return int8.cached_copy(lstm, lstm.parameters(), settings, lambda: _rounded(lstm, kernels))
+
+
+def _rounded(lstm: OneWayLstm, kernels: Kernels) -> Products:
+    *weights, bias = _in_elmos_layout(lstm)
+    input_product, recurrent_product = (kernels.integers(*int8.rounded(x)) for x in weights)
+    return Products(partial(input_product, bias), partial(recurrent_product, None))
 
 
 @torch.no_grad()
