@@ -50,7 +50,20 @@ def in_batches(timer: Callable[[list[Sentences]], float], size: int, sentences: 
     return timer([ordered[start : start + size] for start in range(0, len(ordered), size)])
 
 
-def our_timers(model: Path) -> dict[str, Timer]:
+def embed_timer(model: Path, precision: str = "fp32", engine: str = "auto") -> Timer:
+    """Load a model for each row, since a change of engine would round its int8 weights again."""
+    embedder = elmo_hf.load(model, precision=precision)
+
+    def timer(sentences: Sentences) -> float:
+        with elmo_hf.set_engine(engine):
+            return seconds(embedder.embed, sentences)
+
+    timer([["warm", "up"]])
+    return timer
+
+
+def other_timers(model: Path) -> dict[str, Timer]:
+    """Return the timers of the other engines, of calling the model, and of ONNX."""
     embedder = elmo_hf.load(model)
     export_onnx(model, model / "model.onnx")
     options = onnxruntime.SessionOptions()
@@ -66,20 +79,12 @@ def our_timers(model: Path) -> dict[str, Timer]:
         for batch in batches:
             session.run(None, {"char_ids": encode(embedder.tokenizer, batch)["char_ids"].numpy()})
 
-    def by_engine(name: str, timer: Timer, sentences: Sentences) -> float:
-        with elmo_hf.set_engine(name):
-            return timer(sentences)
-
-    exact = partial(seconds, embedder.embed)
-    rounding = partial(seconds, elmo_hf.load(model, precision="int8").embed)
     by_forward = partial(in_batches, partial(seconds, forward), FORWARD_BATCH)
     by_onnx = partial(in_batches, partial(seconds, onnx), ONNX_BATCH)
     return {
-        DEFAULT: exact,
-        "`embed`, int8": rounding,
-        "`embed`, portable engine": partial(by_engine, "portable", exact),
-        "`embed`, portable engine, int8": partial(by_engine, "portable", rounding),
-        "`embed`, reference": partial(by_engine, "reference", exact),
+        "`embed`, portable engine": embed_timer(model, engine="portable"),
+        "`embed`, portable engine, int8": embed_timer(model, "int8", engine="portable"),
+        "`embed`, reference": embed_timer(model, engine="reference"),
         f"`forward`, in batches of {FORWARD_BATCH}": by_forward,
         f"ONNX, in batches of {ONNX_BATCH}": by_onnx,
     }
@@ -191,7 +196,10 @@ def compare(size: str, arguments: argparse.Namespace, temporary: Path) -> None:
             print(f"largest difference from {tool}: {gap:.1e}")
             peers[PEERS[tool]] = partial(in_batches, ask, arguments.batch_size)
         least = least_operations(embedder.model, bulk)
-        race(peers | our_timers(model), list(peers), bulk, arguments.rounds, least)
+        ours = {DEFAULT: embed_timer(model), "`embed`, int8": embed_timer(model, "int8")}
+        if not arguments.short:
+            ours |= other_timers(model)
+        race(peers | ours, list(peers), bulk, arguments.rounds, least)
 
 
 def main() -> None:
@@ -202,6 +210,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--batch-size", type=int, default=64, help="for the peers")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--short", action="store_true", help="time only our default engine")
     add_interpreters(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
