@@ -13,6 +13,7 @@ sed -n '/^\[project\]/,$p' pyproject.toml | grep -oE '"[^" >]+>=[0-9.]+' | sed '
 
 "$python" -m venv "$work/venv"
 source "$work/venv/bin/activate"
-pip install --quiet --no-compile ".[dev]" --requirement "$work/floors.txt"
+pip install --quiet --no-compile uv
+uv pip install --quiet --no-cache ".[dev]" --requirement "$work/floors.txt"
 elmo-hf env
 pytest --numprocesses 2 --dist worksteal "$@"
