@@ -33,7 +33,7 @@ def test_a_name_is_downloaded_and_converted_once(server, tmp_path, cli, capsys):
     folder = elmo_hf.download("portuguese")
     assert AutoModel.from_pretrained(folder).config.hidden_size == first.vectors.shape[2]
     cli("compare", "a", "a b", "b a", "--model=portuguese")
-    rows = [(["a"], ["B-X"])]
+    rows = [(["a", "b"], ["B-X", "O"])]
     elmo_hf.finetune(rows, rows, "tagger", model="portuguese", epochs=12)
     assert ModelCard.load(tmp_path / "tagger" / "README.md").data.language == "pt"
     assert_converts_and_embeds("portuguese")
