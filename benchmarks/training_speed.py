@@ -14,8 +14,8 @@ from environments import add_interpreters, run_peer
 from workload import read_sentences
 
 from elmo_hf import ElmoConfig, ElmoTokenizer
-from elmo_hf.jobs.pretraining.corpus import build_vocabulary
 from elmo_hf.jobs.pretraining.sizes import SIZES
+from elmo_hf.jobs.pretraining.vocabulary import build_vocabulary
 from elmo_hf.model.softmax import log_uniform
 
 SENTENCES = 40_000
@@ -83,7 +83,7 @@ def main() -> None:
     tokenizer = ElmoTokenizer()
     sentences = islice(read_sentences([arguments.corpus]), SENTENCES)
     lines = [" ".join(tokenizer.tokenize(sentence)) for sentence in sentences]
-    vocabulary = build_vocabulary(lines, SIZES[arguments.size].vocab_size, pretokenized=True)
+    vocabulary = build_vocabulary(lines, SIZES[arguments.size].vocab_size, tokenizer=None)
     epochs = arguments.words / sum(len(line.split()) for line in lines)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
