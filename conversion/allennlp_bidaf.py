@@ -1,4 +1,4 @@
-"""The head of an AllenNLP `bidaf`: features, highways, attention and three stacks of BiLSTMs."""
+"""This module reads the head of an AllenNLP `bidaf`: features, highways, attention and BiLSTMs."""
 
 import torch
 from torch import Tensor

@@ -1,4 +1,4 @@
-"""What AllenNLP's task models share above their ELMo: word and character features, and BiLSTMs."""
+"""This module reads what AllenNLP's task models share: their features and their BiLSTMs."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ _TABLE_OPTIONS = """embedding_dim num_embeddings padding_index pretrained_file s
 
 
 class HeadReader:
-    """Gathers a head's options in `values`, and its weights and tables in the checkpoint."""
+    """A reader gathers a head's options in `values`, and its weights in the checkpoint."""
 
     def __init__(
         self, result: Checkpoint, archive: Options, tensors: Tensors, cls: type[ElmoTaskModel]
@@ -47,7 +47,7 @@ class HeadReader:
         return [line.replace("@@NEWLINE@@", "\n") for line in lines]
 
     def features(self, name: str, options: Options) -> Tensor:
-        """For each feature in our order, its column among theirs, which are sorted by name."""
+        """Read the features. Return their columns in our order, since AllenNLP sorts by name."""
         indexers = self.archive.section("dataset_reader").section("token_indexers", {})
         if "token_embedders" in options.values:  # since version 1.0
             outer, options = options, options.section("token_embedders")
@@ -68,7 +68,7 @@ class HeadReader:
         return torch.cat([columns[kind] for kind in EMBEDDERS if kind in columns])
 
     def lstms(self, theirs: str, ours: str, options: Options, columns: Tensor) -> tuple[int, int]:
-        """Gives the number of layers and their size. `columns` is as from `features`."""
+        """Read BiLSTMs over the `columns` from `features`, and return their depth and size."""
         options.require("type", "lstm")
         options.require("bidirectional", True, default=False)
         options.require("bias", True, default=True)
@@ -142,7 +142,7 @@ class HeadReader:
         return self.tensors.take(f"{name}.weight", (NUM_CHARACTERS, size))
 
     def _table(self, name: str, namespace: str, options: Options) -> tuple[list[str], Tensor]:
-        """The known entries, and their rows after those of padding and the unknown entry."""
+        """Return the known entries, and a table that starts with padding and the unknown one."""
         entries, size = self.entries(namespace), options.get("embedding_dim", int)
         if UNKNOWN not in entries:
             raise ValueError(f"{self.vocabulary}: the namespace {namespace} lacks {UNKNOWN}")

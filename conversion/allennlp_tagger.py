@@ -1,4 +1,4 @@
-"""The head of an AllenNLP `crf_tagger`: features, BiLSTMs and a CRF."""
+"""This module reads the head of an AllenNLP `crf_tagger`: features, BiLSTMs and a CRF."""
 
 from torch.nn import functional as F
 

@@ -1,4 +1,4 @@
-"""The biLM and its mix as an ONNX graph.
+"""This module writes the biLM and its mix as an ONNX graph.
 
 torch's exporters unroll the loop over words, so the graph is written here. Inside it, sentences are
 padded on the right, and tensors are (words, batch, width).
@@ -52,7 +52,7 @@ class EncoderWriter:
         self.char_ids = self.input("char_ids", [width])
 
     def given(self, name: str, shape: Shape) -> str:
-        """An input, with one more word of padding so that no axis is empty."""
+        """Declare an input, and add one more word of padding so that no axis is empty."""
         self.inputs[name] = ["batch", "words", *shape]
         ids = name if shape else self.g.Unsqueeze(name, [2])
         return self.g.Pad(self.g.Transpose(ids, perm=[1, 0, 2]), [0, 0, 0, 1, 0, 0])
@@ -65,7 +65,7 @@ class EncoderWriter:
         return self.reorder(self.padded(name, shape), self.order)
 
     def finish_words(self, outputs: dict[str, str], size: int) -> onnx.GraphProto:
-        """With outputs for each word, which goes back to where the input had it."""
+        """End the graph with outputs for each word, put back where the input had that word."""
         g = self.g
         places = g.Max(g.Sub(g.CumSum(self.mask, 0), 1), 0)
         present = g.Cast(g.Unsqueeze(self.mask, [2]), to=BOOL)
@@ -80,7 +80,7 @@ class EncoderWriter:
         value = onnx.helper.make_tensor_value_info
         for name, x in outputs.items():
             self.g.nodes.append(onnx.helper.make_node("Identity", [x], [name]))
-        inputs = [value(name, INT64, own) for name, own in self.inputs.items()]
+        inputs = [value(name, INT64, axes) for name, axes in self.inputs.items()]
         return self.g.proto(inputs, [value(name, FLOAT, shape) for name in outputs])
 
     def reorder(self, x: str, order: str) -> str:
@@ -88,7 +88,7 @@ class EncoderWriter:
         return g.GatherElements(x, g.Expand(g.Unsqueeze(order, [2]), g.Shape(x)), axis=0)
 
     def times(self, x: str) -> str:
-        """(words, 1): 0, 1, 2 and so on."""
+        """Number the words from 0, as (words, 1)."""
         return self.g.Unsqueeze(self.g.Range(0, self.g.Gather(self.g.Shape(x), 0), 1), [1])
 
     def reverse(self, x: str, lengths: str) -> str:
@@ -99,7 +99,7 @@ class EncoderWriter:
         return self.g.Expand(0.0, self.g.Concat(self.g.Shape(self.lengths), [size], axis=0))
 
     def bilm(self, bilm: BiLm) -> list[str]:
-        """The layers, with both boundaries."""
+        """Write the layers, with both boundaries."""
         g, ids, config = self.g, self.char_ids, self.config
         marks = torch.tensor(spell_boundaries(config.max_characters_per_token))
         if bilm.word_encoder.words:

@@ -1,4 +1,4 @@
-"""Writing an ONNX graph as calls: `graph.Add(x, 1.0)` adds a node and names its result."""
+"""An ONNX graph is written as calls: `graph.Add(x, 1.0)` adds a node and names its result."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count

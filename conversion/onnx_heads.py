@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from elmo_hf.model import crf
 from elmo_hf.model.bilstm import BiLstm, BiLstmStack
+from elmo_hf.model.branch import LEEWAY, Branch
 from elmo_hf.model.characters import FILL
 from elmo_hf.model.features import CharacterFeatures, Features
 from elmo_hf.model.modeling_elmo import (
@@ -25,15 +26,18 @@ from .onnx_graph import Graph
 
 def tagger_graph(model: ElmoForTokenClassification) -> onnx.GraphProto:
     head, writer = model.classifier, HeadWriter(model.config)
-    x = writer.lstms(head.lstms, writer.features(head.features, model.elmo))
-    logits = linear(writer.g, head.output, x)
+    features = writer.features(head.features, model.elmo)
+    states = writer.lstms(head.lstms, features)
+    logits = linear(writer.g, head.output, states)
+    for branch in cast(Iterable[Branch], head.branches):
+        logits = writer.branch(branch, writer.g.Concat(features, states, axis=2), logits)
     if head.crf is not None:
         logits = writer.decode(head.crf.constrained(model.config.constraining_labels), logits)
     return writer.finish_words({"logits": logits}, len(model.config.label_names))
 
 
 def classifier_graph(model: ElmoForSequenceClassification) -> onnx.GraphProto:
-    """As `ClassificationHead.forward`."""
+    """Write `ClassificationHead.forward`."""
     head, writer = model.score, HeadWriter(model.config, pairs=True)
     g = writer.g
     features = writer.features(head.features, model.elmo)
@@ -86,10 +90,34 @@ class HeadWriter(EncoderWriter):
             x = self.g.Concat(forward, self.reverse(backward, self.lengths), axis=2)
         return x
 
+    def branch(self, branch: Branch, x: str, scores: str) -> str:
+        """Write `Branch.forward`."""
+        g, outputs = self.g, linear(self.g, branch.output, self.lstms(branch.lstms, x))
+        if branch.adapted:
+            places = torch.eye(branch.known)[branch.adapted]  # (adapted, known)
+            changes = g.MatMul(g.Slice(outputs, [0], [len(branch.adapted)], [2]), places)
+            changed = g.Add(scores, changes)
+            before, after = (g.Gather(y, branch.trained, axis=2) for y in (scores, changed))
+            scores = self.shield(changed, branch.known, branch.trained, before, after)
+        if not branch.added:
+            return scores
+        sources = g.Gather(scores, branch.sources, axis=2)
+        leads = g.Slice(outputs, [len(branch.adapted)], [2**31], [2])
+        added = g.Add(g.ReduceMax(sources, [2]), leads)
+        after = g.Concat(sources, added, axis=2)
+        scores = self.shield(scores, branch.known, branch.sources, sources, after)
+        return g.Concat(scores, added, axis=2)
+
+    def shield(self, scores: str, size: int, group: list[int], before: str, after: str) -> str:
+        g = self.g
+        moved = g.Sub(g.ReduceLogSumExp(after, [2]), g.ReduceLogSumExp(before, [2]))
+        is_outside = [float(label not in group) for label in range(size)]
+        return g.Add(scores, g.Mul(g.Shrink(moved, lambd=LEEWAY, bias=LEEWAY), is_outside))
+
     def attend(
         self, attention: AttentionPooling, x: str, features: str, present: str, others: str
     ) -> str:
-        """As `AttentionPooling.forward`, from (texts, words, ...)."""
+        """Write `AttentionPooling.forward`, from (texts, words, ...)."""
         g, lengths = self.g, self.lengths
         shorter = g.Min(lengths, g.Gather(lengths, others))
         counts = g.Div(g.Add(shorter, PART_WORDS - 1), PART_WORDS)
@@ -142,7 +170,7 @@ class HeadWriter(EncoderWriter):
         return self.g.Squeeze(self.g.LSTM(x, *weights, hidden_size=lstm.hidden_size), [1])
 
     def decode(self, transitions: Tensor, emissions: str) -> str:
-        """As `best_path_logits`."""
+        """Write `best_path_logits`."""
         g, size = self.g, len(transitions) - 1
 
         def sweep(x: str, moves: Tensor) -> str:

@@ -1,4 +1,4 @@
-"""AllenNLP's ELMo interface, carried state included: a script changes only its import."""
+"""This is AllenNLP's ELMo interface, with its carried state. A script changes only its import."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ DEFAULT_OPTIONS_FILE, DEFAULT_WEIGHT_FILE = releases()["original"].urls
 
 
 def batch_to_ids(batch: Sequence[Sequence[str]]) -> Tensor:
-    """(sentences, longest, 50). As in AllenNLP, the words <S> and </S> are the boundaries."""
+    """Spell a batch as (sentences, longest, 50). As in AllenNLP, <S> and </S> are boundaries."""
     boundaries = dict(zip(["<S>", "</S>"], spell_boundaries(WIDTH), strict=True))
     ids = np.zeros((len(batch), max(map(len, batch), default=0), WIDTH), dtype=np.int64)
     for rows, words in zip(ids, batch, strict=True):
@@ -53,7 +53,7 @@ class Representations(TypedDict):
 
 
 class _CarryingBiLm(nn.Module):
-    """A biLM in which each row of a batch starts where that row of an earlier batch ended."""
+    """In this biLM, each row of a batch starts where that row of an earlier batch ended."""
 
     def __init__(self, options_file: Name, weight_file: Name, requires_grad: bool = False) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class _CarryingBiLm(nn.Module):
 
     @property
     def _elmo_lstm(self) -> "_CarryingBiLm":
-        """For AllenNLP's path to the state: `elmo._elmo_lstm._elmo_lstm.reset_states()`."""
+        """Keep AllenNLP's path to the state: `elmo._elmo_lstm._elmo_lstm.reset_states()`."""
         return self
 
     def get_output_dim(self) -> int:
@@ -79,7 +79,7 @@ class _CarryingBiLm(nn.Module):
         self.states = [torch.zeros(2, self.num_layers - 1, 0, size) for size in sizes]
 
     def forward(self, inputs: Tensor) -> Activations:
-        """The layers, (batch, words + 2, width) each, and their mask: boundaries included."""
+        """Return the layers, (batch, words + 2, width) each, and their mask, with boundaries."""
         rows, weight = len(inputs), next(self.parameters())
         states = [F.pad(x.to(weight), (0, 0, 0, max(0, rows - x.shape[2]))) for x in self.states]
         words = inputs.any(2).bool()
@@ -91,7 +91,7 @@ class _CarryingBiLm(nn.Module):
 
 
 class Elmo(nn.Module):
-    """`allennlp.modules.elmo.Elmo`. With `weight_file=None`, the options name a saved model."""
+    """This stands for AllenNLP's `Elmo`. With `weight_file=None`, the options name a model."""
 
     def __init__(
         self,
@@ -142,7 +142,7 @@ class Elmo(nn.Module):
 
 
 class ElmoEmbedder:
-    """`allennlp.commands.elmo.ElmoEmbedder`, of AllenNLP 0.9."""
+    """This stands for `allennlp.commands.elmo.ElmoEmbedder` of AllenNLP 0.9."""
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class ElmoEmbedder:
         self.elmo_bilm = _CarryingBiLm(options_file, weight_file).to(self.device)
 
     def batch_to_embeddings(self, batch: Sequence[Sequence[str]]) -> tuple[Tensor, Tensor]:
-        """(batch, layers, words, width), and the mask."""
+        """Return the vectors, as (batch, layers, words, width), and their mask."""
         output = self.elmo_bilm(batch_to_ids(batch).to(self.device))
         layers, mask = _without_boundaries(output["activations"], output["mask"])
         return torch.stack(layers, dim=1), mask.long()

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from elmo_hf_settings.finetuning import RECIPE_OPTIONS, RUN_OPTIONS
+from elmo_hf_settings.finetuning import RECIPE_OPTIONS, RUN_OPTIONS, UNLABELLED
 from elmo_hf_settings.reading import SCORING_OPTIONS
 
 from .common import add_push, push
@@ -14,11 +14,14 @@ OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + SCORING_OPTIONS
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("train", nargs="+", type=Path, metavar="TRAIN", help="labelled files, or a folder")
-    add("--dev", type=Path, metavar="DEV", help="scores each epoch (default: a tenth of TRAIN)")
-    add("--output", required=True, type=Path, metavar="DIR", help="for the model and checkpoints")
+    train = "train on these labelled files, or on a folder; with a --teacher they are optional"
+    add("train", nargs="*", type=Path, metavar="TRAIN", help=train)
+    dev = "score each epoch on this file; by default a tenth of TRAIN is held out for that"
+    add("--dev", type=Path, metavar="DEV", help=dev)
+    output = "save the model and its checkpoints in this folder"
+    add("--output", required=True, type=Path, metavar="DIR", help=output)
     add_options(parser, *OPTIONS)
-    add("--unlabelled", nargs="+", type=Path, metavar="FILE", help="raw text for the --teacher")
+    add("--unlabelled", nargs="+", type=Path, metavar="FILE", help=UNLABELLED)
     add_push(parser)
 
 
@@ -45,4 +48,13 @@ def run(arguments: Namespace) -> None:
         if not record["dev_chose_the_epoch"]:
             summary += ", the last, since the development set is too small to choose by"
     print(f"Saved {arguments.output}{summary}")
+    if "agreement" in record:
+        print(_describe_agreement(**record["agreement"]))
     push(arguments, arguments.output)
+
+
+def _describe_agreement(score: float | None, measure: str, support: int) -> str:
+    subject = "Agreement with the old model on the old labels"
+    if score is None:
+        return f"{subject}: unknown, since these texts have none; --unlabelled would add some"
+    return f"{subject}: {measure} {100 * score:.1f}, over {support:,} of its answers on these texts"

@@ -99,6 +99,12 @@ class Finetuning:
     teacher: str | None = option(
         None, NAME, "learn first from the labels that this Transformers tagger gives to raw text"
     )
+    teacher_labels: Sequence[Sequence[str]] | None = option(
+        None,
+        LABEL_PAIRS,
+        "read these labels of the teacher as those of the data, as in HUMAN=PER,MISC=O or a "
+        "dictionary; equal names and the usual synonyms are matched without it",
+    )
     teacher_epochs: int | None = option(
         None,
         WHOLE,

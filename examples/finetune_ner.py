@@ -1,4 +1,4 @@
-"""Transformers' token-classification tutorial, with an ELMo's name in place of BERT's.
+"""This is Transformers' token-classification tutorial, with an ELMo's name in place of BERT's.
 
     python examples/finetune_ner.py MODEL DATA OUTPUT
 

@@ -1,4 +1,4 @@
-"""A head of your own on a frozen ELMo: a convolution over the words, which finds questions.
+"""This puts a head of your own on a frozen ELMo: a convolution that finds questions.
 
     python examples/own_head.py OUTPUT
 

@@ -1,1 +1,1 @@
-"""The config, the tokenizer, the biLM, the mix and the heads: all the source of a saved folder."""
+"""This folder is all the source of a saved model: its config, tokenizer, biLM, mix and heads."""

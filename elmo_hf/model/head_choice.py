@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 
 from .configuration_elmo import ElmoConfig
-from .head_options import HEADS, NO_HEAD, HeadOptions, either
+from .head_options import HEADS, NO_BRANCHES, NO_HEAD, HeadOptions, either
 
 
 def with_head(config: ElmoConfig, tasks: Sequence[str]) -> ElmoConfig:
@@ -16,7 +16,14 @@ def with_head(config: ElmoConfig, tasks: Sequence[str]) -> ElmoConfig:
         config = _without_its_head(config)
     config.task = config.task or tasks[0]
     _choose_head(config, list(HEADS[config.task]))
+    if config.branches and _labels_after_branches(config) != len(config.label_names):
+        config.update(NO_BRANCHES)  # it was loaded with other labels, and gets a new output layer
     return config
+
+
+def _labels_after_branches(config: ElmoConfig) -> int:
+    last = config.branches[-1]
+    return last["known"] + last["added"]
 
 
 def _without_its_head(config: ElmoConfig) -> ElmoConfig:

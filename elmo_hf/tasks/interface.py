@@ -1,11 +1,11 @@
-"""What a task provides. `finetune`, `evaluate` and `predict_file` know a task by this alone."""
+"""`finetune`, `evaluate` and `predict_file` know a task by this interface alone."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 from torch import Tensor
 from transformers.utils import ModelOutput
@@ -25,6 +25,9 @@ from .predictor import Predictor
 from .runner import Batch, Item, Runner
 from .spans import Scores
 
+if TYPE_CHECKING:
+    from .adapting import Adaptation
+
 Input = TypeVar("Input")  # such as a sentence's words, a pair of texts, or a document
 Target = TypeVar("Target")  # such as labels, a number, spans or clusters
 
@@ -33,7 +36,7 @@ SHOWN_CHOICES = 5  # of columns, which may differ from file to file
 
 
 class Raw(NamedTuple):
-    """The text from which some words were cut, and where they are in it."""
+    """This holds the text from which some words were cut, and where they are in it."""
 
     text: str
     offsets: list[Offsets]
@@ -72,13 +75,14 @@ class Measure(NamedTuple):
 
 
 class TeacherOptions(NamedTuple):
-    """What a model learns from before it reads the true labels."""
+    """These options say which teacher labels which raw text."""
 
     teacher: str
     texts: Source
     reading: ReadOptions
     device: str | None
     folder: Path  # for the teacher's work so far
+    mapping: dict[str, str]  # from the teacher's labels to those of the data
 
 
 class UnfitHeadError(ValueError):
@@ -121,7 +125,7 @@ class Task(ABC, Generic[Input, Target]):
         return example.input
 
     def configure(self, data: Data[Input, Target], trained: ElmoConfig | None) -> dict[str, object]:
-        """The options of a model for these data. A `trained` head's labels keep their places."""
+        """Give a model's options for these data. A `trained` head's labels keep their places."""
         kept = [] if trained is None else trained.label_names
         names = list(dict.fromkeys([*kept, *data.labels]))
         if not data.labels:
@@ -136,10 +140,16 @@ class Task(ABC, Generic[Input, Target]):
         tokenizer: ElmoTokenizer,
         config: ElmoConfig,
     ) -> list[Item]:
-        """What the model trains on. An example may give several items."""
+        """Make the items that the model trains on. An example may give several."""
 
     @abstractmethod
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch: ...
+
+    def adapt(
+        self, trained: Runner, data: Data[Input, Target]
+    ) -> "Adaptation[Input, Target] | None":
+        """Return the task as it adapts a trained model, or None if it just goes on training it."""
+        return None
 
     def start(
         self, model: ElmoTaskModel, data: Data[Input, Target], trained: ElmoTaskModel | None
@@ -148,7 +158,7 @@ class Task(ABC, Generic[Input, Target]):
         return
 
     def parts(self, items: Sequence[Item]) -> list[list[Item]]:
-        """One step's items, in the groups that go through the model together."""
+        """Divide one step's items into the groups that go through the model together."""
         return Runner.within_memory(items)
 
     def loss(self, output: ModelOutput, batch: Batch, model: ElmoTaskModel) -> Tensor:
@@ -164,25 +174,25 @@ class Task(ABC, Generic[Input, Target]):
 
     @abstractmethod
     def decode(self, runner: Runner, examples: Sequence[Example[Input, Target]]) -> list[Target]:
-        """The model's own target for each example."""
+        """Predict a target for each example."""
 
     @abstractmethod
     def score(self, gold: list[Target], found: list[Target], config: ElmoConfig) -> Scores: ...
 
     def measure(self, config: ElmoConfig) -> Measure:
-        """The score that chooses the epoch."""
+        """Name the score that chooses the epoch."""
         return Measure("f1", "F1")
 
     def score_of_a_guess(self, gold: list[Target], config: ElmoConfig) -> float:
-        """The measure of a model that has learnt nothing."""
+        """Give the measure of a model that has learnt nothing."""
         return 0.0
 
     def evidence(self, gold: list[Target], config: ElmoConfig) -> float:
-        """About how many independent trials the measure rests on."""
+        """Estimate how many independent trials the measure rests on."""
         return len(gold)
 
     def interval(self, value: float, evidence: float, config: ElmoConfig) -> tuple[float, float]:
-        """Where the true measure lies, 19 times in 20 (Wilson 1927)."""
+        """Say where the true measure lies, 19 times in 20 (Wilson 1927)."""
         spread = NORMAL_95**2 / max(evidence, 1e-6)
         middle = value + spread / 2
         half = math.sqrt(spread * value * (1 - value) + spread**2 / 4)
@@ -190,14 +200,14 @@ class Task(ABC, Generic[Input, Target]):
 
     @abstractmethod
     def report(self, scores: Scores) -> list[str]:
-        """The scores as lines for a terminal."""
+        """Render the scores as lines for a terminal."""
 
     @abstractmethod
     def mistake(self, example: Example[Input, Target], found: Target) -> Row | None:
-        """The example's text, with what was expected and what was found, if they differ."""
+        """Give the example's text, with what was expected and what was found, if they differ."""
 
     def teach(
-        self, lessons: TeacherOptions, data: Data[Input, Target]
+        self, options: TeacherOptions, data: Data[Input, Target]
     ) -> Iterable[Example[Input, Target]]:
-        """More examples like `data`: raw text, as a Transformers model labels it."""
+        """Make more examples like `data`, by having a Transformers model label raw text."""
         raise ValueError(f"--teacher is for a tagger, and not for {self.name}")

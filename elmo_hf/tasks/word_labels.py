@@ -1,4 +1,4 @@
-"""What the tasks with a label for each word share."""
+"""The tasks that label each word share these functions."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ from .spans import find_spans
 
 
 def names_for(labels: Iterable[str]) -> list[str]:
-    """The labels that a model needs to give these: for entities, O and each type's B and I."""
+    """List the labels that a model needs. For entities, they are O and each type's B and I."""
     names = list(set(labels))
     if not marks_entities(names):
         return sorted(names)

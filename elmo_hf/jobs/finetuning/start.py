@@ -1,4 +1,4 @@
-"""The model that a fine-tuning run starts from: with a new head, or with the one that it has."""
+"""A fine-tuning run starts from a model with a new head, or with the one that it has."""
 
 import sys
 import warnings
@@ -14,6 +14,7 @@ from elmo_hf.io.text import printable
 from elmo_hf.model.characters import FIRST_FEATURE
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.head_options import LINEAR, NO_HEAD
+from elmo_hf.model.label_schemes import as_iob2
 from elmo_hf.model.modeling_elmo import ElmoModel, ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
@@ -36,30 +37,38 @@ Start = tuple[ElmoTaskModel, ElmoTokenizer]
 def settings_of_its_head(
     task: AnyTask, base: str | Path, chosen: Mapping[str, object], data: AnyData
 ) -> dict[str, object] | None:
-    """Those of the head that the model has already, if training can go on from it."""
+    """Return the settings of the model's head, or None if training cannot go on from that head."""
     config = load_config(base)
     if config.task is None:
         return None
-    own = {
+    kept = {
         "head": config.head,
-        "elmo": "top" if config.mix_top_only else "mix" if config.use_elmo else "none",
+        "elmo": _layers_used(config),
         "lstm_size": config.task_lstm_size,
         "word_vectors": None,
     }
     try:
         if config.task != task.name:
             raise UnfitHeadError(f"its task is {config.task}")
-        for key in (key for key, value in own.items() if chosen.get(key, value) != value):
-            raise UnfitHeadError(f"--{key.replace('_', '-')} asks for another")
+        changed = [key for key, value in kept.items() if chosen.get(key, value) != value]
+        if changed:
+            raise UnfitHeadError(f"--{changed[0].replace('_', '-')} asks for another")
         task.configure(data, config)
     except UnfitHeadError as error:
         warnings.warn(f"starting a new head, and not from that of {base}: {error}", stacklevel=3)
         return None
-    added = [label for label in data.labels if label not in config.label_names]
+    known = {*config.label_names, *map(as_iob2, config.label_names)}
+    added = [label for label in data.labels if label not in known]
     more = f", with the new labels {', '.join(added)}" if added else ""
     print(printable(f"Going on from the head of {base}{more}."), file=sys.stderr)
     rate = task.entry.learning_rate if added else CONTINUING_RATE
-    return {**own, "dropout": config.classifier_dropout, "learning_rate": rate}
+    return {**kept, "dropout": config.classifier_dropout, "learning_rate": rate}
+
+
+def _layers_used(config: ElmoConfig) -> str:
+    if config.mix_top_only:
+        return "top"
+    return "mix" if config.use_elmo else "none"
 
 
 def with_its_head(
@@ -70,10 +79,8 @@ def with_its_head(
     options = _training_options(recipe) | task.configure(data, trained.config)
     options["language"] = recipe.language or trained.config.language or language_of(base)
     model = task.predictor.model_class(ElmoConfig.from_dict(trained.config.to_dict() | options))
-    own = model.state_dict()
-    fitting = {
-        x: y for x, y in trained.state_dict().items() if x in own and own[x].shape == y.shape
-    }
+    shapes = {name: weight.shape for name, weight in model.state_dict().items()}
+    fitting = {name: x for name, x in trained.state_dict().items() if shapes.get(name) == x.shape}
     model.load_state_dict(fitting, strict=False)
     task.start(model, train, trained)
     return model, tokenizer
@@ -130,7 +137,7 @@ def _training_options(recipe: Finetuning) -> dict[str, object]:
 def _word_table(
     task: AnyTask, recipe: Finetuning, data: AnyData, tokenizer: ElmoTokenizer, config: ElmoConfig
 ) -> tuple[list[str], np.ndarray]:
-    """Its words, and the given vectors of the first of them."""
+    """Return the words of the head's table, and the given vectors of the first of them."""
     items = task.encode(data.examples, tokenizer, config)
     texts = {id(words): words for item in items for words in item.texts}  # items may share a text
     counts = Counter(word.lower() for words in texts.values() for word in words)
@@ -141,13 +148,13 @@ def _word_table(
 
 
 def _language(data: AnyData, base: str | Path) -> str | None:
-    """That of the training text, or if there is too little of it to tell, that of the model."""
+    """Detect the training text's language. If there is too little text, take the model's."""
     texts = (" ".join(_strings(example.input)) for example in data.examples)
     return detect_language(texts) or load_config(base).language or language_of(base)
 
 
 def _strings(texts: object) -> Iterator[str]:
-    """The words or texts in an example's input, however they are nested."""
+    """Yield the words or texts in an example's input, however they are nested."""
     if isinstance(texts, str):
         yield texts
     elif isinstance(texts, list | tuple):

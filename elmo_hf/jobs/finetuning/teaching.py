@@ -22,26 +22,25 @@ from .splits import SPLIT_VERSION, digest, hold_out
 
 FOLDER = "taught"  # in the output, for the teacher's labels and the first run
 SECOND_RATE = 0.2  # of the first run's rates, which would undo what it has learnt
-TAUGHT_DATA = "model-labelled text"
+NO_DATA: AnyData = Data("model-labelled text", [], summary="")  # which a teacher will fill
 
 
 def without_labelled_data(
     task: AnyTask, dev: Source | None, reading: ReadOptions
-) -> tuple[AnyData, AnyData, AnyData]:
-    """Return the empty data, training data and development data that a teacher will fill."""
-    empty: AnyData = Data(TAUGHT_DATA, [], summary="")
+) -> tuple[AnyData, AnyData]:
+    """Return the empty training data, and the development data if there are any."""
     if dev is None:
-        return empty, empty, empty
+        return NO_DATA, NO_DATA
     held_out = read_data(task, dev, "dev", reading, like=None)
-    empty = replace(empty, labels=held_out.labels)
-    return empty, empty, held_out
+    return replace(NO_DATA, labels=held_out.labels), held_out
 
 
 def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: RunRecord) -> Run:
     """Train and save the model, add the results to `record`, and return the last run."""
     folder, teacher = run.output / FOLDER, str(run.recipe.teacher)
     with checkpoints.running_in(folder):
-        options = TeacherOptions(teacher, texts, reading, run.run_options.device, folder)
+        mapping = {pair[0]: pair[1] for pair in run.recipe.teacher_labels or []}
+        options = TeacherOptions(teacher, texts, reading, run.run_options.device, folder, mapping)
         taught = _taught_examples(run, options, record)
         history = f"{len(taught):,} of its sentences are model-labelled, by {public_name(teacher)}."
         if run.train.examples:
@@ -55,9 +54,9 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
 
 
 def _taught_examples(run: Run, options: TeacherOptions, record: RunRecord) -> list[AnyExample]:
-    """Have the teacher label the text, with the labels of the data and of a trained head."""
+    """Have the teacher label the text, with the labels of the data, or else of a trained head."""
     data = run.train if run.train.examples else run.dev
-    if run.keeps_head:
+    if run.keeps_head and not run.train.examples:  # otherwise its unlabelled types are kept
         data = replace(data, labels=[*load_config(run.base).label_names, *data.labels])
     # `--resume` looks for the record. A run that has done nothing leaves none, nor any other file.
     checkpoints.write_record(run.output / RECORD, record)

@@ -1,4 +1,4 @@
-"""Classification and regression, as `finetune` and `evaluate` see them."""
+"""This module presents classification and regression to `finetune` and `evaluate`."""
 
 import math
 from collections import Counter
@@ -19,6 +19,7 @@ from elmo_hf.model.layers import Dense
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
+from elmo_hf.tasks.adapting import Adaptation
 from elmo_hf.tasks.interface import NORMAL_95, Data, Measure, Task, UnfitHeadError
 from elmo_hf.tasks.reports import percent, score_table, table
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
@@ -65,16 +66,21 @@ class Classifying(Task[Texts, Label]):
             raise ValueError(f"{data.name} has one label alone: choose a --label-column")
         return super().configure(data, trained)
 
+    def adapt(self, trained: Runner, data: Data[Texts, Label]) -> Adaptation[Texts, Label]:
+        from .adapting import adaptation_for  # which subclasses this class
+
+        return adaptation_for(self, trained, data)
+
     @torch.no_grad()
     def start(
         self, model: ElmoTaskModel, data: Data[Texts, Label], trained: ElmoTaskModel | None
     ) -> None:
         """Scores are learnt in units of their standard deviation, which `finish` takes back."""
-        layer, kind = _output_layer(model), problem_type_of(model.config)
+        layer, kind = output_layer(model), problem_type_of(model.config)
         targets = _targets(_with_parts(data.examples), model.config)
         layer.bias.copy_(torch.from_numpy(weighting.starting_bias(targets, kind)))
         if trained is not None:
-            old = _output_layer(trained)
+            old = output_layer(trained)
             layer.weight.zero_()
             layer.weight[: len(old.bias)] = old.weight
             layer.bias[: len(old.bias)] = old.bias
@@ -87,7 +93,7 @@ class Classifying(Task[Texts, Label]):
     def finish(self, model: ElmoTaskModel, data: Data[Texts, Label]) -> None:
         if problem_type_of(model.config) == REGRESSION:
             mean, deviation = _units(_targets(_with_parts(data.examples), model.config))
-            layer = _output_layer(model)
+            layer = output_layer(model)
             layer.weight.mul_(deviation)
             layer.bias.mul_(deviation).add_(mean)
 
@@ -101,7 +107,9 @@ class Classifying(Task[Texts, Label]):
             mean, deviation = _units(targets)
             targets = (targets - mean) / deviation
         rows = zip(examples, targets, importance, strict=True)
-        return [Item(_words(x, tokenizer), target, importance=own) for x, target, own in rows]
+        return [
+            Item(words_of(x, tokenizer), target, importance=weight) for x, target, weight in rows
+        ]
 
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
         """The labels are left out of the model's inputs, since `loss` weights them."""
@@ -116,7 +124,7 @@ class Classifying(Task[Texts, Label]):
         return (weights * terms).mean() + model.elmo.scalar_mix.penalty()
 
     def decode(self, runner: Runner, examples: Sequence[Labelled]) -> list[Label]:
-        items = (Item(_words(example, runner.tokenizer)) for example in examples)
+        items = (Item(words_of(example, runner.tokenizer)) for example in examples)
         return [result.answer for result in classify(runner, items)]
 
     @torch.no_grad()
@@ -125,11 +133,11 @@ class Classifying(Task[Texts, Label]):
         kind = problem_type_of(config)
         if kind == REGRESSION:
             return None
-        items = (Item(_words(example, runner.tokenizer)) for example in dev)
+        items = (Item(words_of(example, runner.tokenizer)) for example in dev)
         logits = torch.stack(list(logits_of(runner, items)))
         targets = torch.from_numpy(_targets(dev, config)).float()
         best = min(TEMPERATURES, key=lambda x: weighting.losses(logits / x, targets, kind).mean())
-        for parameter in _output_layer(runner.model).parameters():
+        for parameter in output_layer(runner.model).parameters():
             parameter.div_(best)
         return best
 
@@ -193,18 +201,18 @@ class Classifying(Task[Texts, Label]):
         return {**named, "expected": example.target, "found": found}
 
 
-def _words(example: Labelled, tokenizer: ElmoTokenizer) -> list[list[str]]:
+def words_of(example: Labelled, tokenizer: ElmoTokenizer) -> list[list[str]]:
     return [words_at(example.place, text, tokenizer) for text in example.input]
 
 
 def _with_parts(examples: Sequence[Labelled]) -> list[Labelled]:
-    """A phrase that several trees have counts once."""
+    """Add the examples' labelled phrases. A phrase that several trees have counts once."""
     parts = {str(part.input): part for example in examples for part in example.parts}
     return [*examples, *parts.values()]
 
 
 def _targets(examples: Sequence[Labelled], config: ElmoConfig) -> np.ndarray:
-    """(examples, labels): each one's score, or a 1 for each label that it has."""
+    """Tabulate each example's score, or a 1 for each label that it has: (examples, labels)."""
     if problem_type_of(config) == REGRESSION:
         return np.array([[example.target] for example in examples], dtype=np.float64)
     names = config.label_names
@@ -216,5 +224,5 @@ def _units(targets: np.ndarray) -> tuple[float, float]:
     return float(targets.mean()), float(targets.std()) or 1.0
 
 
-def _output_layer(model: ElmoTaskModel) -> Dense:
+def output_layer(model: ElmoTaskModel) -> Dense:
     return cast(ClassificationHead, model.head).output

@@ -1,4 +1,4 @@
-"""Temperature scaling (Guo et al. 2017): a tagger's scores change, and its labels do not."""
+"""Temperature scaling (Guo et al. 2017) changes a tagger's scores, and not its labels."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,7 +20,7 @@ MAX_WORDS = 50_000  # of the development set, whose lattices are made anew for e
 
 
 def best_temperature(runner: Runner, sentences: list[tuple[list[str], list[str]]]) -> float:
-    """That with the least squared error. They are tried upwards until it grows."""
+    """Find the temperature with the least squared error, going upwards until the error grows."""
     count = np.searchsorted(np.cumsum([len(words) for words, _ in sentences]), MAX_WORDS) + 1
     words, truths = zip(*sentences[:count], strict=True)
     decoded, names = list(decode_sentences(runner, words)), runner.model.config.label_names
@@ -35,15 +35,17 @@ def best_temperature(runner: Runner, sentences: list[tuple[list[str], list[str]]
 
 @torch.no_grad()
 def apply_temperature(head: TaggingHead, temperature: float) -> None:
-    for module in filter(None, [head.output, head.crf]):
-        for parameter in module.parameters():
-            parameter.div_(temperature)
+    parameters = list(head.output.parameters())
+    if head.crf is not None:
+        parameters.append(head.crf.transitions)
+    for parameter in parameters:
+        parameter.div_(temperature)
 
 
 def _squared_error(
     decoded: list[Decoded], truths: Sequence[list[str]], names: list[str], temperature: float
 ) -> float:
-    """Between each entity's score and whether it is right."""
+    """Average the squared difference between each entity's score and whether it is right."""
     ids, joined, errors = numbered(names), continuations(names), []
     scale = partial(at_temperature, temperature=temperature)
     scaled = map_batches(scale, (x.lattice for x in decoded), size=lambda x: len(x.emissions))

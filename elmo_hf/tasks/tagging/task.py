@@ -1,9 +1,12 @@
-"""Tagging, as `finetune` and `evaluate` see it."""
+"""This module presents tagging to `finetune` and `evaluate`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise
 from typing import cast
+
+from torch import Tensor
+from transformers.utils import ModelOutput
 
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
@@ -14,6 +17,7 @@ from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tagging_head import TaggingHead
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.sentences import joined, split_sentences
+from elmo_hf.tasks.adapting import Adaptation
 from elmo_hf.tasks.interface import Data, Example, Task, TeacherOptions, UnfitHeadError
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
@@ -24,6 +28,7 @@ from elmo_hf_settings.reading import ReadOptions
 from .calibration import apply_temperature, best_temperature
 from .data import Labels, Words, as_record, read_sentences
 from .decoding import label_sentences
+from .partial_labels import partial_loss, with_allowed_labels, with_alternatives
 from .predictor import Tagger
 from .schemes import in_scheme_of
 from .teacher import taught_examples
@@ -58,6 +63,8 @@ class Tagging(Task[Words, Labels]):
         names = trained.label_names
         if marks_entities(names) != marks_entities(data.labels) or trained.type_vocab_size:
             raise UnfitHeadError("its labels are of another kind")
+        if data.labels and not marks_entities(names) and set(names).isdisjoint(data.labels):
+            raise UnfitHeadError("the data have none of its labels")
         # A new type takes the trained head's scheme, which may mark ends or have no B.
         known = {span.type for span in find_spans(names)}
         added = [x for x in data.labels if {span.type for span in find_spans([x])} - known]
@@ -68,6 +75,11 @@ class Tagging(Task[Words, Labels]):
             return {}
         shown = map(as_iob2, [*names, *added])  # by which the pipeline groups words
         return {"id2label": dict(enumerate(shown)), "label2id": numbered([*names, *added])}
+
+    def adapt(self, trained: Runner, data: Data[Words, Labels]) -> Adaptation[Words, Labels]:
+        from .adapting import AdaptingTagger  # which subclasses this class
+
+        return AdaptingTagger(self, trained, data)
 
     def start(
         self, model: ElmoTaskModel, data: Data[Words, Labels], trained: ElmoTaskModel | None
@@ -81,19 +93,26 @@ class Tagging(Task[Words, Labels]):
         self, examples: Sequence[Tagged], tokenizer: ElmoTokenizer, config: ElmoConfig
     ) -> list[Item]:
         names = config.label_names
-        ids, sentences = numbered(names), _labelled_sentences(examples, config)
-        return [word_item(words, in_scheme_of(names, labels), ids) for words, labels in sentences]
+        ids = numbered(names)
+        return [
+            with_alternatives(word_item(words, in_scheme_of(names, labels), ids), example, names)
+            for example in examples
+            for words, labels in _labelled_sentences([example], config)
+        ]
 
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-        return collate_words(items, tokenizer)
+        return with_allowed_labels(collate_words(items, tokenizer), items)
+
+    def loss(self, output: ModelOutput, batch: Batch, model: ElmoTaskModel) -> Tensor:
+        return partial_loss(output, batch, model)
 
     def decode(self, runner: Runner, examples: Sequence[Tagged]) -> list[Labels]:
         config = runner.model.config
         parts = [[x.input[a:b] for a, b in pairwise(_edges(x, config))] for x in examples]
         found = label_sentences(runner, chain.from_iterable(parts))
-        return [list(chain.from_iterable(islice(found, len(own)))) for own in parts]
+        return [list(chain.from_iterable(islice(found, len(sentences)))) for sentences in parts]
 
-    def calibrate(self, runner: Runner, dev: Sequence[Tagged]) -> float:
+    def calibrate(self, runner: Runner, dev: Sequence[Tagged]) -> float | None:
         temperature = best_temperature(runner, list(_labelled_sentences(dev, runner.model.config)))
         apply_temperature(cast(TaggingHead, runner.model.head), temperature)
         return temperature
@@ -108,7 +127,7 @@ class Tagging(Task[Words, Labels]):
         return agreement(gold, [[max(counts, key=counts.__getitem__)] * len(x) for x in gold])["f1"]
 
     def evidence(self, gold: list[Labels], config: ElmoConfig) -> float:
-        """The entities of one sentence tend to be right or wrong together."""
+        """Count a sentence's entities as fewer, since they tend to be right or wrong together."""
         counts = [len(find_spans(labels)) for labels in gold]
         return sum(count**0.5 for count in counts)
 
@@ -126,12 +145,12 @@ class Tagging(Task[Words, Labels]):
         )
         return {"text": text, "expected": missed, "found": wrong}
 
-    def teach(self, lessons: TeacherOptions, data: Data[Words, Labels]) -> Iterator[Tagged]:
-        return taught_examples(lessons, data)
+    def teach(self, options: TeacherOptions, data: Data[Words, Labels]) -> Iterator[Tagged]:
+        return taught_examples(options, data)
 
 
 def _edges(example: Tagged, config: ElmoConfig) -> list[int]:
-    """Where its sentences begin and end, as `tag` would find them."""
+    """Find where an example's sentences begin and end, as `tag` would find them."""
     if example.raw is None and len(example.input) <= LONGEST_SENTENCE:
         return [0, len(example.input)]
     text, offsets = example.raw or joined(example.input)
@@ -141,7 +160,7 @@ def _edges(example: Tagged, config: ElmoConfig) -> list[int]:
 def _labelled_sentences(
     examples: Sequence[Tagged], config: ElmoConfig
 ) -> Iterator[tuple[Words, Labels]]:
-    """No sentence is ended inside an entity."""
+    """Split examples into sentences, but never inside an entity."""
     for example in examples:
         words, labels = example.input, example.target
         inside = {i for span in find_spans(labels) for i in range(span.start + 1, span.end)}

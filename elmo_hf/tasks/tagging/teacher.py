@@ -4,7 +4,7 @@ import hashlib
 import json
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig
 
 from elmo_hf.io.atomic import staged
-from elmo_hf.io.documents import read_documents
+from elmo_hf.io.documents import Document, read_documents
 from elmo_hf.io.records import Place
 from elmo_hf.io.text import printable
 from elmo_hf.model.crf import best_path_logits, constrain
@@ -45,7 +45,9 @@ def taught_examples(
     options: TeacherOptions, data: Data[Words, Labels]
 ) -> Iterator[Example[Words, Labels]]:
     """Label the raw text with the labels of `data`, or with the teacher's if `data` is empty."""
-    teacher = Teacher(options.teacher, data.labels, options.device, adds_types=not data.examples)
+    teacher = Teacher(
+        options.teacher, data.labels, options.device, options.mapping, adds_types=not data.examples
+    )
     sentences = list(_sentences(options, data))
     if not sentences:
         raise ValueError("--unlabelled holds no text")
@@ -67,11 +69,20 @@ def _sentences(options: TeacherOptions, data: Data[Words, Labels]) -> Iterator[t
     language = detect_language(x if isinstance(x, str) else " ".join(x) for x in samples)
     rule = rule_for(word for example in data.examples for word in example.input)
     tokenizer = ElmoTokenizer(unspaced_scripts=rule)
+    return sentences_in(documents, tokenizer, language, options.reading.pretokenized)
+
+
+def sentences_in(
+    documents: Iterable[Document],
+    tokenizer: ElmoTokenizer,
+    language: str | None,
+    pretokenized: bool = False,
+) -> Iterator[tuple[Words, Place]]:
     for document in documents:
         text, place = document.text, document.place
         if isinstance(text, str):
             with naming(place):
-                words = find_words(text, tokenizer, options.reading.pretokenized)
+                words = find_words(text, tokenizer, pretokenized)
             for sentence in split_sentences(text, words, language):
                 yield [text[start:end] for start, end in sentence], place
         elif text:
