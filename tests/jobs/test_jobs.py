@@ -119,7 +119,7 @@ def test_the_command_shows_warnings_in_a_line_each(labelled, model_folder, tmp_p
     assert "warning: private (--private) has no effect without --push-to-hub\n" in said
 
 
-@pytest.mark.parametrize("labels", [["B-PER", "O"], ["NOUN", "NOUN"]])
+@pytest.mark.parametrize("labels", [["B-PER", "O"], ["PROPN", "NOUN"]])
 def test_a_tagger_that_learnt_nothing_says_so(labels, model_folder, tmp_path):
     train = [(["Ada"], [labels[0]]), *[(["Zed", "left"], [labels[1]] * 2)] * 30]
     with pytest.warns(UserWarning, match="has learnt nothing"):

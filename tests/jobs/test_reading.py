@@ -10,6 +10,7 @@ from support.task_data import RECORDS
 
 NOTHING_TO_LEARN = [
     ("tagging", [(["It", "rained"], ["O", "O"]), (["So"], ["O"])], {}),
+    ("tagging", [(["Rain"], ["NOUN"]), (["Snow"], ["NOUN"])], {}),
     ("classification", [("It rained", 2), ("So", 2)], {"problem_type": "regression"}),
     ("classification", [("It rained", []), ("So", [])], {}),
     ("answering", [("Who?", "It rained.", []), ("Why?", "So it is.", [])], {}),
