@@ -78,16 +78,16 @@ class TrainingState:
     def save(self, checkpoint: Path) -> None:
         """Write a checkpoint. Every process must call this, since each has its own generators."""
         checkpoint.mkdir(exist_ok=True)
-        generators = {"cpu": torch.get_rng_state(), "shuffle": self.shuffle_state}
-        if self.model.device.type == "cuda":
-            generators["cuda"] = torch.cuda.get_rng_state(self.model.device)
-        torch.save(generators, _generators_file(checkpoint))
         if PartialState().is_main_process:
             self.model.save_pretrained(checkpoint)
             self.tokenizer.save_pretrained(checkpoint)
             torch.save(self.optimizer.state_dict(), checkpoint / OPTIMIZER)
             torch.save(self.schedule.state_dict(), checkpoint / SCHEDULE)
             self.history.write(checkpoint)
+        generators = {"cpu": torch.get_rng_state(), "shuffle": self.shuffle_state}
+        if self.model.device.type == "cuda":
+            generators["cuda"] = torch.cuda.get_rng_state(self.model.device)
+        torch.save(generators, _generators_file(checkpoint))
 
     def restore(self, checkpoint: Path) -> None:
         """Read all of a checkpoint except the model, which the caller has loaded from it."""

@@ -146,7 +146,7 @@ def load_classifier(
         model: A folder or a Hub repository. `device` and `precision` are as for `load`.
 
     >>> rows = [("What a fine film", "good"), ("What a dull film", "bad")] * 8
-    >>> _ = finetune(rows, rows, "example-classifier", task="classification")
+    >>> _ = finetune(rows, rows, "example-classifier", task="classification", epochs=8)
     >>> [x.label for x in load_classifier("example-classifier").classify(["What a dull film"])]
     ['bad']
     """
