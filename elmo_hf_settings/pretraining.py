@@ -23,7 +23,10 @@ class Pretraining:
         "default a new model's size decides, and a trained model gains the corpus's common words",
     )
     learning_rate: float | None = option(
-        None, POSITIVE, "peak at this rate, which then falls to zero; each size has a default"
+        None,
+        POSITIVE,
+        "peak at this rate, which then falls to zero; each size has a default, and a trained "
+        "model goes on at 1e-3 unless the text's language or its softmax is new",
     )
     dropout: float | None = option(
         None,

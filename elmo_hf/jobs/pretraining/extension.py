@@ -3,6 +3,7 @@
 import copy
 import math
 from collections import Counter
+from itertools import takewhile
 
 import torch
 
@@ -10,9 +11,10 @@ from elmo_hf.model.characters import numbered
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 
-from .vocabulary import extend_vocabulary
+from .vocabulary import extend_vocabulary, is_new_language
 
 DISCOUNT = 0.6  # of each count, which is set aside for the words that the corpus lacks
+MIN_SPELLING_WORDS = 100  # fewer say too little about how a language is spelled
 WORD_TABLE = "elmo.bilm.word_encoder.words.weight"  # only some models read one
 
 
@@ -45,6 +47,10 @@ def extend_softmax(
     config = copy.deepcopy(config)
     config.vocab_size = len(words)
     config.begin_sentence_id, config.end_sentence_id = words.index(begin), words.index(end)
+    # In a new language, an unknown word is spelled like the rare new words, and not like the old.
+    rare_new_words = len(list(takewhile(lambda word: word not in old_row, reversed(words))))
+    spells_anew = rare_new_words >= MIN_SPELLING_WORDS and is_new_language(counts, tokenizer)
+    config.update({"spelling_words": rare_new_words if spells_anew else None})
     extended = ElmoForLanguageModeling(config)
     extended.load_state_dict(weights)
     return extended, ElmoTokenizer.from_pretrained(

@@ -71,7 +71,8 @@ def _warn_if_nothing_was_learnt(record: RunRecord, output: Path) -> None:
     before, after = record["first_step_perplexity"], record["held_out_perplexity"]
     if before and not after < LEARNT * before and PartialState().is_main_process:
         warnings.warn(
-            f"the model in {output} has learnt nothing: its held-out perplexity went from "
-            f"{before:.1f} to {after:.1f}. Try more text or epochs, or another learning rate",
+            f"the model in {output} has learnt nothing from its steps: the held-out perplexity "
+            f"was {before:.1f} at the first, and {after:.1f} after the last. Try more text or "
+            "epochs, or another learning rate",
             stacklevel=4,
         )

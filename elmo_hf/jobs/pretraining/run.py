@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,10 +32,10 @@ from .extension import extend_softmax
 from .frequencies import bias_corrections
 from .perplexity import measure
 from .record import PARENT_PATH, RECORD, choose_recipe, new_record, require_same_run
-from .sizes import SIZES
+from .sizes import SIZES, size_of
 from .start import starting_model
 from .supervisor import Supervisor
-from .vocabulary import count_words
+from .vocabulary import count_words, is_new_language
 
 LANGUAGE_SAMPLE, FREQUENCY_SAMPLE = 2000, 100  # sentences
 WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
@@ -113,32 +114,39 @@ class Run:
         return self.record
 
     def _first_model(self) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
-        """Make the model that the first step trains, and record its perplexity."""
-        sentences, record = self.corpus.sentences(self.training), self.record
-        start = starting_model(self.recipe, sentences, self._sample(LANGUAGE_SAMPLE))
+        """Make the model that the first step trains. Record its perplexity and learning rate."""
+        recipe, sentences = self.recipe, self.corpus.sentences(self.training)
+        start = starting_model(recipe, sentences, self._sample(LANGUAGE_SAMPLE))
         model, tokenizer = start.model.to(self.device), start.tokenizer
-        perplexity = measure(model, tokenizer, self.held_out).perplexity
-        record["starting_perplexity"] = perplexity
-        knows_the_corpus = record["first_batch"] > 0
-        if start.inherits_vocabulary and (self.recipe.vocab_size or not knows_the_corpus):
-            model, tokenizer = self._adapt_softmax(model, tokenizer)
-            perplexity = measure(model.to(self.device), tokenizer, self.held_out).perplexity
-        record["first_step_perplexity"] = perplexity
+        before = after = measure(model, tokenizer, self.held_out).perplexity
+        has_much_to_learn = start.has_a_new_softmax
+        knows_the_corpus = self.record["first_batch"] > 0
+        if start.inherits_vocabulary and (recipe.vocab_size or not knows_the_corpus):
+            splitter = None if recipe.pretokenized else tokenizer
+            counts = count_words(self.corpus.sentences(self.training), splitter)
+            has_much_to_learn |= is_new_language(counts, tokenizer)
+            model, tokenizer = self._adapt_softmax(model, tokenizer, counts)
+            after = measure(model.to(self.device), tokenizer, self.held_out).perplexity
+
+        rate = size_of(model.config).learning_rate if has_much_to_learn else CONTINUING_RATE
+        self.record.update(
+            learning_rate=recipe.learning_rate or rate,
+            starting_perplexity=before,
+            first_step_perplexity=after,
+        )
         return model, tokenizer
 
     def _adapt_softmax(
-        self, model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer
+        self, model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer, counts: Counter[str]
     ) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
         """Fit a trained softmax to the corpus's frequencies, and then add the corpus's words."""
         recipe = self.recipe
-        splitter = None if recipe.pretokenized else tokenizer
-        counts = count_words(self.corpus.sentences(self.training), splitter)
         sample = _as_sentences(self._sample(FREQUENCY_SAMPLE), recipe.pretokenized)
         corrections = bias_corrections(model, tokenizer, counts, len(self.training), sample)
-        # A rate below the usual one asks for a model that stays closer to its parent.
-        strength = min(1, self._learning_rate() / CONTINUING_RATE)
+        if recipe.learning_rate:  # a low one asks for a model that stays close to its parent
+            corrections *= min(1, recipe.learning_rate / CONTINUING_RATE)
         with torch.no_grad():
-            model.cpu().softmax.bias.add_(corrections, alpha=strength)
+            model.cpu().softmax.bias.add_(corrections)
         limit = SIZES[recipe.size].vocab_size
         return extend_softmax(model, tokenizer, counts, recipe.vocab_size, limit)
 
@@ -147,15 +155,10 @@ class Run:
         stride = max(1, len(self.training) // count)
         return list(self.corpus.sentences(self.training[::stride]))
 
-    def _learning_rate(self) -> float:
-        recipe = self.recipe
-        usual = CONTINUING_RATE if recipe.start_from else SIZES[recipe.size].learning_rate
-        return recipe.learning_rate or usual
-
     def _resumed_model(self, checkpoint: Path) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
-        # An earlier release has no `first_step_perplexity`, and did not charge for spelling.
+        # An earlier release recorded only a starting perplexity, which is not comparable.
         is_comparable = self.earlier.get("first_step_perplexity") is not None
-        for key in ("starting_perplexity", "first_step_perplexity"):
+        for key in ("learning_rate", "starting_perplexity", "first_step_perplexity"):
             self.record[key] = self.earlier[key] if is_comparable else None
         return load_model(ElmoForLanguageModeling, checkpoint)
 
@@ -178,7 +181,8 @@ class Run:
         supervisor: Supervisor,
     ) -> Trainer:
         arguments = self._arguments(steps=len(batches) // self.record["processes"])
-        optimizer = create_optimizer(model.to(arguments.device), arguments.learning_rate)
+        # A resumed run takes its rates from the checkpoint.
+        optimizer = create_optimizer(model.to(arguments.device), self.record["learning_rate"])
         trainer = Trainer(
             model,
             arguments,
@@ -197,7 +201,6 @@ class Run:
             self.output,
             self.device,
             max_steps=steps,
-            learning_rate=self._learning_rate(),
             warmup_steps=min(WARMUP_LIMIT, int(WARMUP_SHARE * steps)),
             max_grad_norm=1.0,
             seed=self.recipe.seed,

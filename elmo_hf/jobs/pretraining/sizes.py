@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from elmo_hf.model.configuration_elmo import ElmoConfig
+
 
 @dataclass(frozen=True)
 class Size:
@@ -25,3 +27,11 @@ SIZES = {
     "medium": Size(250_000, 8192, 1.5e-3, _shape(2048, 256)),
     "original": Size(793_471, 8192, 1e-3),
 }
+
+
+def size_of(config: ElmoConfig) -> Size:
+    """Find the smallest size whose LSTMs are as wide as a model's."""
+    for size in SIZES.values():
+        if config.cell_size <= ElmoConfig.from_dict(dict(size.architecture)).cell_size:
+            return size
+    return SIZES["original"]

@@ -21,6 +21,7 @@ class Start(NamedTuple):
     model: ElmoForLanguageModeling
     tokenizer: ElmoTokenizer
     inherits_vocabulary: bool  # or else it was made from the corpus
+    has_a_new_softmax: bool
 
 
 def starting_model(recipe: Pretraining, sentences: Iterable[str], sample: list[str]) -> Start:
@@ -53,7 +54,7 @@ def _from_a_parent(
         max_characters_per_token=tokenizer.max_characters_per_token,
     )
     if isinstance(model, ElmoForLanguageModeling):
-        return Start(model, tokenizer, inherits_vocabulary=True)
+        return Start(model, tokenizer, inherits_vocabulary=True, has_a_new_softmax=False)
     start = _with_a_new_softmax(recipe, model.config, tokenizer, sentences)
     start.model.elmo.load_state_dict(model.state_dict())
     return start
@@ -65,7 +66,8 @@ def _with_a_new_softmax(
     size = SIZES[recipe.size]
     config.num_sampled = size.num_sampled
     if config.word_embedding_size:  # the softmax predicts the words of the model's word table
-        return Start(ElmoForLanguageModeling(config), tokenizer, inherits_vocabulary=True)
+        model = ElmoForLanguageModeling(config)
+        return Start(model, tokenizer, inherits_vocabulary=True, has_a_new_softmax=True)
 
     make_tokenizer = partial(
         ElmoTokenizer,
@@ -78,7 +80,8 @@ def _with_a_new_softmax(
     words = build_vocabulary(sentences, recipe.vocab_size or size.vocab_size, splitter)
     config.vocab_size = len(words)
     config.begin_sentence_id, config.end_sentence_id = words.index("<S>"), words.index("</S>")
-    return Start(ElmoForLanguageModeling(config), make_tokenizer(words), inherits_vocabulary=False)
+    model = ElmoForLanguageModeling(config)
+    return Start(model, make_tokenizer(words), inherits_vocabulary=False, has_a_new_softmax=True)
 
 
 def _unspaced_rule(recipe: Pretraining, sample: list[str], inherited: str) -> str:

@@ -13,6 +13,7 @@ from elmo_hf.model.word_pattern import UNSPACED
 SPECIAL_WORDS = ["<S>", "</S>", UNKNOWN_WORD]
 MAX_DIGITS = 4  # in a word of the vocabulary: a year, but no postcode or account number
 RELIABLE_COUNT = 5  # below it, a count says little about a word's rank
+NEW_LANGUAGE = 0.25  # of a text's words are unknown, at least
 RUNS_AT_ONCE = 50  # that the tokenizer splits in one call
 
 # The tokenizer cuts an address into pieces that look harmless, so it is found in the whole line.
@@ -78,6 +79,12 @@ def extend_vocabulary(
     # The rare new words come last, where `score` looks for the spelling of unknown words.
     frequent = [word for word in common if counts[word] >= RELIABLE_COUNT]
     return [word for word in dict.fromkeys([*special, *frequent, *old, *common]) if word in chosen]
+
+
+def is_new_language(counts: Counter[str], tokenizer: ElmoTokenizer) -> bool:
+    """Tell whether a language model lacks so many of a text's words that it reads it as foreign."""
+    known = {*SPECIAL_WORDS, *(tokenizer.vocabulary or [])}
+    return sum(counts[word] for word in counts.keys() - known) > NEW_LANGUAGE * counts.total()
 
 
 def _by_frequency(counts: Counter[str]) -> list[str]:

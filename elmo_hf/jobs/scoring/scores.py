@@ -91,7 +91,8 @@ def score_sentences(
     With `spelled`, each unknown word is also charged for its spelling.
     """
     vocabulary = tokenizer.vocabulary or []
-    unknown_id, spelling = vocabulary.index(tokenizer.unknown_word), Spelling(vocabulary)
+    unknown_id = vocabulary.index(tokenizer.unknown_word)
+    spelling = Spelling(vocabulary, getattr(model.config, "spelling_words", None))
 
     @torch.no_grad()
     def score_batch(batch: list[list[str]]) -> Iterator[Score]:

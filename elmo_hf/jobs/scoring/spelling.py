@@ -18,8 +18,9 @@ WORDS = 20_000  # the rarest known ones, which unknown words are most like
 class Spelling:
     """This model predicts each byte from the three before it, with Witten-Bell smoothing."""
 
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        self.words = vocabulary[-WORDS:]
+    def __init__(self, vocabulary: Sequence[str], words: int | None = None) -> None:
+        """Learn from the vocabulary's last words, and from no more than `words` of them."""
+        self.words = vocabulary[-min(WORDS, words or WORDS) :]
 
     def log_prob(self, word: str) -> float:
         return sum(math.log(self._probability(before, byte)) for before, byte in _steps(word))

@@ -1,10 +1,13 @@
 """A trained model takes on a new text's words and frequencies, before it is trained on it."""
 
+from itertools import product
+
 import pytest
 import torch
 
 import elmo_hf
 from elmo_hf import ElmoForLanguageModeling, ElmoTokenizer
+from elmo_hf.jobs.scoring.spelling import Spelling
 
 from support.models import VOCABULARY, random_model, save
 
@@ -47,3 +50,23 @@ def test_a_smaller_vocabulary_keeps_the_commonest_words_and_grows_no_more_on_its
     elmo_hf.pretrain(LINES, second, start_from=first, **options)
     for folder in first, second:
         assert ElmoTokenizer.from_pretrained(folder).vocabulary[3:] == ["Wir", "spielen"]
+
+
+@pytest.mark.filterwarnings("ignore:.*has learnt nothing")
+@pytest.mark.parametrize(("lines", "rate"), [(LINES, 5e-3), (["Let's play in Rom"] * 9, 1e-3)])
+def test_only_a_new_language_is_learnt_at_a_new_models_rate(
+    lines, rate, language_model_folder, tmp_path
+):
+    record = elmo_hf.pretrain(lines, tmp_path, start_from=language_model_folder)
+    assert record["learning_rate"] == rate
+
+
+@pytest.mark.filterwarnings("ignore:.*has learnt nothing")
+def test_in_a_new_language_unknown_words_are_spelled_like_its_words(tmp_path):
+    old = [*VOCABULARY, *map("".join, product("abc", repeat=6))]
+    model = random_model(ElmoForLanguageModeling, vocab_size=len(old))
+    parent = save(model, tmp_path / "parent", ElmoTokenizer(vocabulary=old))
+    unknown, *lines = map("".join, product("xyz", repeat=5))
+    elmo_hf.pretrain(lines, tmp_path / "out", start_from=parent, validation=[unknown])
+    [result] = elmo_hf.score([unknown], tmp_path / "out").sentences
+    assert result.spelling == pytest.approx(Spelling(lines).log_prob(unknown))

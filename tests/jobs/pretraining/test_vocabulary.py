@@ -51,7 +51,8 @@ def test_no_part_of_an_address_or_a_long_number_is_kept(tokenizer):
 
 
 def test_short_numbers_and_abbreviations_are_kept():
-    line = "In 1999, 2000 and May 12, 2020 the U.S. paid 1,000 or 3.14 (e.g. to a Ph.D. @ home) 1 2 3 4 5 6."
+    line = "In 1999, 2000 and May 12, 2020 the U.S. paid 1,000 or 3.14."
+    line += " So (e.g. to a Ph.D. @ home) 1 2 3 4 5 6."
     assert set(build_vocabulary([line], 100, TOKENIZER)[3:]) == set(TOKENIZER.tokenize(line))
 
 
