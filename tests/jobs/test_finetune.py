@@ -128,7 +128,8 @@ def test_a_tagger_goes_on_from_its_head_if_the_labels_fit(finetune, tmp_path):
 def test_a_bioul_tagger_goes_on_in_its_own_scheme(finetune, tmp_path):
     names = ["O", *(f"{at}-{kind}" for kind in ("PER", "LOC") for at in "BILU")]
     save(random_tagger(id2label=dict(enumerate(names))), tmp_path / "bioul", TAGGER_TOKENIZER)
-    finetune("out", "--model", tmp_path / "bioul", "--learning-rate=0.05", "--dropout=0")
+    options = ["--learning-rate=0.05", "--dropout=0", "--epochs=15"]
+    finetune("out", "--model", tmp_path / "bioul", *options)
     labels = load_tagger(tmp_path / "out").label([["Ada", "King", "plays", "in", "Rome"]])
     assert list(labels) == [["B-PER", "L-PER", "O", "O", "U-LOC"]]
 
