@@ -28,6 +28,9 @@ from .teacher import sentences_in
 CHANGE_PENALTY, FEW_WORDS = 0.01, 2000
 FIRST_LEAD = -3.0  # of a new label's score over that of O, so that it starts out rare
 REHEARSALS_AN_EXAMPLE = 2  # at most. Labelled examples are repeated, so as not to be drowned
+# Rehearsal teaches that a new type is absent from any text unlike the labelled data, and so hides
+# true finds too. Its scores are then raised by this, which was chosen on development data.
+REHEARSAL_OFFSET = 6.0
 CHECKED_SENTENCES = 1000
 
 
@@ -74,7 +77,11 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
             rows = torch.tensor([*range(edge), *[branch.sources[0]] * branch.added, edge])
             head.crf.transitions.copy_(old.crf.transitions[rows[:, None], rows])
 
+    @torch.no_grad()
     def finish(self, model: ElmoTaskModel, data: Data[Words, Labels]) -> None:
+        if any(isinstance(example, Rehearsal) for example in data.examples):
+            branch = cast(Branch, cast(TaggingHead, model.head).last_part)
+            branch.output.bias[len(branch.adapted) :] += REHEARSAL_OFFSET
         model.config.freeze_trunk, model.config.branch_l2 = False, 0.0
 
     def encode(
