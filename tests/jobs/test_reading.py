@@ -85,6 +85,13 @@ def test_a_folders_readme_is_named_and_not_read(tmp_path):
     assert "files not read: README.md" in data.summary()
 
 
+@pytest.mark.parametrize(("name", "other"), [("tags", "text"), ("tokens.txt", "labels.txt")])
+def test_a_conll_file_is_not_paired_with_a_file_that_only_has_a_fitting_name(tmp_path, name, other):
+    conll = written(tmp_path / name, "Ada B-PER\nleft O\n\nGo O\n")
+    written(tmp_path / other, "O\nB-PER\nI-PER\n")
+    assert [x["labels"] for x in elmo_hf.read(conll).records] == [["B-PER", "O"], ["O"]]
+
+
 def test_parallel_files_are_read_from_either_or_their_folder(tmp_path):
     texts = written(tmp_path / "seq.in", "Ada left\n\nGo\n")
     labels = written(tmp_path / "seq.out", "B-PER O\n\nO")

@@ -6,11 +6,11 @@ Their names differ in one part, as in `train_text.txt` and `train_labels.txt`, o
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from elmo_hf.io.files import File
-from elmo_hf.io.records import Notes, Place
+from elmo_hf.io.records import SAMPLE, Notes, Place
 
 TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "in", "src"]
 LABEL_PARTS = ["labels", "label", "tags", "out", "tgt"]
@@ -61,6 +61,29 @@ def _partner(file: Path, parts: Sequence[str], replacements: Sequence[str]) -> P
     for part in re.finditer(r"[a-z]+", file.name):
         for replacement in replacements if part[0] in parts else ():
             name = file.name[: part.start()] + replacement + file.name[part.end() :]
-            if file.with_name(name).is_file():
-                return file.with_name(name)
+            other = file.with_name(name)
+            if other.is_file() and not _is_a_namesake(file, other):
+                return other
     return None
+
+
+def _is_a_namesake(file: Path, other: Path) -> bool:
+    """Say whether one is a CoNLL file, with columns and with blank lines that the other lacks."""
+    if not file.is_file():  # a pipe can be read only once
+        return False
+    first, second = _cells_in_each_line(file), _cells_in_each_line(other)
+    return _blanks(first) != _blanks(second) and (_has_columns(first) or _has_columns(second))
+
+
+def _cells_in_each_line(path: Path) -> list[int]:
+    with path.open("rb") as file:
+        start = b"".join(islice(file, SAMPLE))
+    return [len(line.split()) for line in start.strip().splitlines()]
+
+
+def _blanks(cells: list[int]) -> list[int]:
+    return [line for line, count in enumerate(cells) if not count]
+
+
+def _has_columns(cells: list[int]) -> bool:
+    return 0 in cells and len({*cells}) == 2 and max(cells) > 1
