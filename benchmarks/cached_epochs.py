@@ -9,7 +9,7 @@ from unittest.mock import patch
 from workload import seeded_model
 
 from elmo_hf import finetune, read_labelled
-from elmo_hf.training.callbacks import EpochReport
+from elmo_hf.training.progress import EpochReport
 
 EVERY, DEV_SENTENCES = 12, 100
 

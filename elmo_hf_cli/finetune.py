@@ -26,6 +26,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from accelerate import PartialState
+
     from elmo_hf import finetune
 
     record = finetune(
@@ -35,6 +37,10 @@ def run(arguments: Namespace) -> None:
         unlabelled=arguments.unlabelled,
         **keywords(arguments, *OPTIONS),
     )
+    processes = PartialState()
+    processes.destroy_process_group()
+    if not processes.is_main_process:
+        return
     if weights := record["layer_weights"]:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)
         print(f"Layer weights: {listed}; gamma {record['gamma']:.3f}")

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from elmo_hf.jobs.embedding.embedder import Embedder, load, shape_of
+from elmo_hf.jobs.embedding.embedder import Embedder, load
+from elmo_hf.jobs.embedding.layers import shape_of
 from elmo_hf_settings import MODEL, PRECISION
 
 

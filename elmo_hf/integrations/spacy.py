@@ -13,7 +13,8 @@ from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc, Span, Token
 from spacy.training import Example
 
-from elmo_hf.jobs.embedding.embedder import Embedding, load, shape_of
+from elmo_hf.jobs.embedding.embedder import Embedding, load
+from elmo_hf.jobs.embedding.layers import shape_of
 from elmo_hf.jobs.senses.groups import unit
 from elmo_hf.runtime.batching import map_groups
 from elmo_hf.runtime.sentences import group_words, passage_starts, split_sentences

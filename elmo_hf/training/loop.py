@@ -19,9 +19,9 @@ from elmo_hf.runtime.loading import load_model
 from elmo_hf_settings.finetuning import Finetuning
 
 from . import checkpoints
-from .callbacks import EpochReport
 from .devices import warn_of_idle_gpus
 from .optimizer import create_optimizer
+from .progress import EpochReport
 from .state import History, TrainingState
 
 MAX_GRADIENT_NORM = 5.0

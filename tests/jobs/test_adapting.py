@@ -18,7 +18,7 @@ from elmo_hf import BUNDLED_TAGGER, finetune, load_classifier, load_tagger
 from elmo_hf.model.branch import LEEWAY, Branch
 from elmo_hf.model.characters import numbered
 from elmo_hf.model.label_schemes import as_iob2
-from elmo_hf.training.callbacks import EpochReport
+from elmo_hf.training.progress import EpochReport
 from elmo_hf_settings.reading import MULTIPLE
 
 from support.models import SENTENCES, TAGGER_TOKENIZER, encode, random_tagger, save

@@ -11,7 +11,7 @@ import elmo_hf
 from elmo_hf import load_tagger
 from elmo_hf.jobs.finetuning.run import default_epochs
 from elmo_hf.model.bilm import BiLm
-from elmo_hf.training.callbacks import EpochReport
+from elmo_hf.training.progress import EpochReport
 
 from support.models import TAGGER_TOKENIZER, random_tagger, save
 

@@ -8,7 +8,7 @@ from transformers import BertConfig, BertForTokenClassification, BertModel, Bert
 
 from elmo_hf import finetune, load_tagger
 from elmo_hf.tasks.tagging.teacher import Teacher
-from elmo_hf.training.callbacks import EpochReport
+from elmo_hf.training.progress import EpochReport
 
 LABELS = ["O", "B-PER", "B-LOC", "B-MISC"]
 KNOWS = {"Ada": "B-PER", "Ro": "B-LOC", "##me": "B-PER", "Latin": "B-MISC"}

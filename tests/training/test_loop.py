@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import elmo_hf
 from elmo_hf.training import loop
-from elmo_hf.training.callbacks import EpochReport
+from elmo_hf.training.progress import EpochReport
 
 from support.task_data import RECORDS
 

@@ -50,7 +50,7 @@ def extend_softmax(
     # In a new language, an unknown word is spelled like the rare new words, and not like the old.
     rare_new_words = len(list(takewhile(lambda word: word not in old_row, reversed(words))))
     spells_anew = rare_new_words >= MIN_SPELLING_WORDS and is_new_language(counts, tokenizer)
-    config.update({"spelling_words": rare_new_words if spells_anew else None})
+    config.spelling_words = rare_new_words if spells_anew else None
     extended = ElmoForLanguageModeling(config)
     extended.load_state_dict(weights)
     return extended, ElmoTokenizer.from_pretrained(

@@ -7,8 +7,8 @@ from itertools import tee
 from pathlib import Path
 
 from elmo_hf.io.documents import Document, read_documents
-from elmo_hf.io.results import format_for, write_text
-from elmo_hf.io.sources import Source, are_several, paths_of
+from elmo_hf.io.sources import Source
+from elmo_hf.jobs.destination import Destination
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import words_at
@@ -94,19 +94,16 @@ def score_file(
     >>> score_file(["She was born in Paris."], "scores.jsonl").words
     6
     """
-    if output_format not in (None, *FORMATS):
-        raise ValueError(f"the format must be one of {', '.join(FORMATS)}, not {output_format!r}")
+    destination = Destination(source, output, output_format, FORMATS)
     reading = ReadOptions(**given(options, TEXT_OPTIONS))
-    file = None if output is None else Path(output)
-    folder, paths = resolve(model), paths_of(source) or []
-    shows_bar = file is not None or not sys.stdout.isatty()
+    folder = resolve(model)
+    shows_bar = destination.file is not None or not sys.stdout.isatty()
     documents = progress_bar(read_documents(source, reading), None, " lines", shows_bar, delay=2)
     total = Total()
     scored = _scored(documents, folder, device, precision)
     results = ((document, total.add(result)) for document, result in scored)
-    kind = output_format or format_for(file, FORMATS) or "text"
-    rendered = render_scores(results, kind, surprisal, are_several(paths))
-    write_text(rendered, file, reads=[*paths, folder])
+    kind = destination.format or "text"
+    destination.write(render_scores(results, kind, surprisal, destination.names_files), folder)
     return total
 
 

@@ -92,7 +92,7 @@ def score_sentences(
     """
     vocabulary = tokenizer.vocabulary or []
     unknown_id = vocabulary.index(tokenizer.unknown_word)
-    spelling = Spelling(vocabulary, getattr(model.config, "spelling_words", None))
+    spelling = Spelling(vocabulary, model.config.spelling_words)
 
     @torch.no_grad()
     def score_batch(batch: list[list[str]]) -> Iterator[Score]:
