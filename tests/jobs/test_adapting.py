@@ -206,6 +206,15 @@ def test_raw_text_is_rehearsed_against_false_finds_and_the_agreement_is_told(dru
     assert ("codeine", "DRUG") in entities(out)
 
 
+def test_one_raw_sentence_hardly_changes_how_readily_a_new_type_is_found(tmp_path):
+    def biases(name, **options):
+        finetune(DRUGS, DRUGS, tmp_path / name, model=BUNDLED_TAGGER, epochs=1, **options)
+        branch = AutoModelForTokenClassification.from_pretrained(tmp_path / name).head.last_part
+        return branch.output.state_dict()["bias"]
+
+    assert (biases("rehearsed", unlabelled=RAW[:1]) - biases("plain")).abs().max() < 0.5
+
+
 def test_raw_text_needs_a_model_to_label_it(model_folder, tmp_path):
     with pytest.raises(ValueError, match="--unlabelled needs a model"):
         finetune(DRUGS, DRUGS, tmp_path, model=model_folder, unlabelled=RAW)

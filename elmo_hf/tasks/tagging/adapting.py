@@ -1,5 +1,6 @@
 """A trained tagger learns more in a new branch, and keeps the types that the data never label."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,8 +30,9 @@ CHANGE_PENALTY, FEW_WORDS = 0.01, 2000
 FIRST_LEAD = -3.0  # of a new label's score over that of O, so that it starts out rare
 REHEARSALS_AN_EXAMPLE = 2  # at most. Labelled examples are repeated, so as not to be drowned
 # Rehearsal teaches that a new type is absent from any text unlike the labelled data, and so hides
-# true finds too. Its scores are then raised by this, which was chosen on development data.
-REHEARSAL_OFFSET = 6.0
+# true finds too. Its scores are raised again for each doubling of the data by raw text, up to a
+# limit. Both numbers were chosen on development data.
+OFFSET_PER_DOUBLING, MAX_OFFSET = 1.5, 6.0
 CHECKED_SENTENCES = 1000
 
 
@@ -79,9 +81,11 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
 
     @torch.no_grad()
     def finish(self, model: ElmoTaskModel, data: Data[Words, Labels]) -> None:
-        if any(isinstance(example, Rehearsal) for example in data.examples):
-            branch = cast(Branch, cast(TaggingHead, model.head).last_part)
-            branch.output.bias[len(branch.adapted) :] += REHEARSAL_OFFSET
+        labelled = sum(not isinstance(example, Rehearsal) for example in data.examples)
+        doublings = math.log2(len(data.examples) / labelled)
+        offset = min(OFFSET_PER_DOUBLING * doublings, MAX_OFFSET)
+        branch = cast(Branch, cast(TaggingHead, model.head).last_part)
+        branch.output.bias[len(branch.adapted) :] += offset
         model.config.freeze_trunk, model.config.branch_l2 = False, 0.0
 
     def encode(
