@@ -21,6 +21,11 @@ class Span(NamedTuple):
     type: str
 
 
+def type_of(label: str) -> str:
+    """Return an entity's type, or else the label itself."""
+    return parse_label(label).type or label
+
+
 def find_spans(labels: Sequence[str]) -> list[Span]:
     """Read IOB1, IOB2, BIOES or BIOUL alike. A plain label is a span of its one word."""
     spans: list[Span] = []

@@ -11,14 +11,14 @@ import torch
 from elmo_hf.io.documents import Document
 from elmo_hf.model.branch import Branch
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.model.label_schemes import OUTSIDE, marks_entities, parse_label
+from elmo_hf.model.label_schemes import OUTSIDE, marks_entities
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tagging_head import TaggingHead
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.tasks.adapting import Adaptation, Agreement, Rehearsal
 from elmo_hf.tasks.interface import Data
 from elmo_hf.tasks.runner import Item, Runner
-from elmo_hf.tasks.spans import Scores, Span, find_spans, span_agreement, to_iob2
+from elmo_hf.tasks.spans import Scores, Span, find_spans, span_agreement, to_iob2, type_of
 
 from .data import Labels, Words
 from .decoding import label_sentences
@@ -51,7 +51,7 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
         options = super().configure(data, trained)
         size = len(ElmoConfig.from_dict(trained.to_dict() | options).label_names)
         names, types = trained.label_names, _labelled_types(data)
-        labelled = [index for index, name in enumerate(names) if _type_of(name) in types]
+        labelled = [index for index, name in enumerate(names) if type_of(name) in types]
         branch = {
             "known": len(names),
             "added": size - len(names),
@@ -131,7 +131,7 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
         return Agreement(scores["f1"] if scores["support"] else None, "F1", scores["support"])
 
     def _old_spans(self, example: Tagged, found: Labels) -> list[Span]:
-        is_new = [bool(x) and _type_of(x) not in self.old_types for x in example.target]
+        is_new = [bool(x) and type_of(x) not in self.old_types for x in example.target]
         spans = (span for span in find_spans(found) if span.type in self.old_types)
         return [span for span in spans if not any(is_new[span.start : span.end])]
 
@@ -143,7 +143,7 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
         for example, found in zip(examples, self.decode(self.trained, examples), strict=True):
             for span in find_spans(example.target):
                 totals[span.type] += 1
-                covered[span.type, _type_of(found[span.start])] += 1
+                covered[span.type, type_of(found[span.start])] += 1
         for (new, old), count in covered.items():
             if old in self.kept_types and new not in self.old_types and 2 * count > totals[new]:
                 warnings.warn(
@@ -153,13 +153,8 @@ class AdaptingTagger(Adaptation[Words, Labels], Tagging):
                 )
 
 
-def _type_of(label: str) -> str:
-    """Return an entity's type, or else the label itself."""
-    return parse_label(label).type or label
-
-
 def _types(labels: Iterable[str]) -> set[str]:
-    return set(map(_type_of, labels))
+    return set(map(type_of, labels))
 
 
 def _labelled_types(data: Data[Words, Labels]) -> set[str]:
@@ -168,4 +163,4 @@ def _labelled_types(data: Data[Words, Labels]) -> set[str]:
 
 
 def _without(labels: Labels, types: set[str]) -> Labels:
-    return [OUTSIDE if _type_of(label) in types else label for label in labels]
+    return [OUTSIDE if type_of(label) in types else label for label in labels]

@@ -20,6 +20,7 @@ from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tagging_head import TaggingHead
 from elmo_hf.tasks.interface import Example
 from elmo_hf.tasks.runner import Batch, Item
+from elmo_hf.tasks.spans import type_of
 
 Alternatives = frozenset[tuple[str, str]]  # a type or O, and another type that it may really be
 
@@ -76,9 +77,8 @@ def partial_loss(output: ModelOutput, batch: Batch, model: ElmoTaskModel) -> Ten
 @cache
 def _allowed(alternatives: Alternatives, names: tuple[str, ...]) -> Tensor:
     def agree(given: str, other: str) -> bool:
-        first, second = parse_label(given), parse_label(other)
-        if (first.type or given, second.type or other) not in alternatives:
+        if (type_of(given), type_of(other)) not in alternatives:
             return given == other
-        return given == OUTSIDE or first.position == second.position
+        return given == OUTSIDE or parse_label(given).position == parse_label(other).position
 
     return torch.tensor([[agree(given, other) for other in names] for given in names])

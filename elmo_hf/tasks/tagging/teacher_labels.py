@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities, parse_label
-from elmo_hf.tasks.spans import as_labels, find_spans
+from elmo_hf.tasks.spans import as_labels, find_spans, type_of
 
 from .partial_labels import Alternatives
 from .schemes import OUTSIDE_NAMES, SPELLINGS, UNTYPED
@@ -109,7 +109,7 @@ class LabelMatch:
                     f"--teacher-labels names {name}, which the teacher lacks: "
                     f"it has {', '.join(sorted(types))}"
                 )
-            chosen[_type_of(self._spelling.get(name, name))] = _type_of(target)
+            chosen[type_of(self._spelling.get(name, name))] = type_of(target)
         chosen.pop(OUTSIDE, None)
         return chosen
 
@@ -128,11 +128,7 @@ class LabelMatch:
 
 def types_of(labels: Sequence[str]) -> list[str]:
     """List the types of entity in some labels. A plain label is its own type."""
-    return sorted({_type_of(label) for label in labels} - {OUTSIDE})
-
-
-def _type_of(label: str) -> str:
-    return parse_label(label).type or label
+    return sorted({type_of(label) for label in labels} - {OUTSIDE})
 
 
 def _usual_name(type_: str) -> str:
