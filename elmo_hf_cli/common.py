@@ -36,6 +36,15 @@ def add_push(parser: ArgumentParser) -> None:
     parser.add_argument("--private", action="store_true", help="if that repository is new")
 
 
+def end_process_group() -> bool:
+    """End torchrun's group of processes, if any, and say whether this one reports and pushes."""
+    from accelerate import PartialState
+
+    processes = PartialState()
+    processes.destroy_process_group()
+    return processes.is_main_process
+
+
 def push(arguments: Namespace, folder: Path) -> None:
     from elmo_hf.sharing.hub import push_folder
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from elmo_hf_settings.finetuning import RECIPE_OPTIONS, RUN_OPTIONS, UNLABELLED
 from elmo_hf_settings.reading import SCORING_OPTIONS
 
-from .common import add_push, push
+from .common import add_push, end_process_group, push
 from .options import add_options, keywords
 
 OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + SCORING_OPTIONS
@@ -26,8 +26,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from accelerate import PartialState
-
     from elmo_hf import finetune
 
     record = finetune(
@@ -37,9 +35,7 @@ def run(arguments: Namespace) -> None:
         unlabelled=arguments.unlabelled,
         **keywords(arguments, *OPTIONS),
     )
-    processes = PartialState()
-    processes.destroy_process_group()
-    if not processes.is_main_process:
+    if not end_process_group():
         return
     if weights := record["layer_weights"]:
         listed = ", ".join(f"{weight:.3f}" for weight in weights)

@@ -7,7 +7,7 @@ from pathlib import Path
 from elmo_hf_settings.pretraining import RECIPE_OPTIONS, RUN_OPTIONS
 from elmo_hf_settings.reading import FILE_OPTIONS
 
-from .common import add_push, push
+from .common import add_push, end_process_group, push
 from .options import add_options, keywords
 
 OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + FILE_OPTIONS
@@ -26,8 +26,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from accelerate import PartialState
-
     from elmo_hf import pretrain
 
     record = pretrain(
@@ -36,9 +34,7 @@ def run(arguments: Namespace) -> None:
         validation=arguments.validation,
         **keywords(arguments, *OPTIONS),
     )
-    processes = PartialState()
-    processes.destroy_process_group()
-    if processes.is_main_process:
+    if end_process_group():
         before, after = record["starting_perplexity"], record["held_out_perplexity"]
         change = f" after training, and {before:.1f} before" if before else ""
         unknown = f"; {record['unknown_share']:.1%} of the held-out words are unknown"
