@@ -1,5 +1,6 @@
 """The teachers for roles and for coreference share this encoder and this training loop."""
 
+import argparse
 import json
 import math
 import random
@@ -79,6 +80,17 @@ class Teacher(nn.Module, ABC, Generic[Batch]):
     @abstractmethod
     def dev_scores(self) -> dict[str, float]:
         """Score the development data. The entry "f1" chooses the best epoch."""
+
+
+def parse_arguments(
+    description: str | None, files: str, units: str, epochs: int
+) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help=f"the folder of {files}")
+    parser.add_argument("work", type=Path, help="the folder for the teacher and its checkpoint")
+    parser.add_argument("--epochs", type=int, default=epochs)
+    parser.add_argument("--sample", type=int, help=f"read only so many {units}, as a trial")
+    return parser.parse_args()
 
 
 def train(teacher: Teacher[Batch], batches: list[Batch], epochs: int, work: Path) -> None:

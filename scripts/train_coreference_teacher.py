@@ -5,14 +5,12 @@ from LitBank and OntoGUM together. Their guidelines differ, above all on singlet
 things count, so a learned vector tells the head whose guidelines to follow.
 """
 
-import argparse
 import math
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 import torch
-from teacher_training import Teacher, padded, train
+from teacher_training import Teacher, padded, parse_arguments, train
 from torch import Tensor, nn
 from transformers import set_seed
 
@@ -112,12 +110,7 @@ def excerpts(document: Document) -> list[Document]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of litbank/ and ontogum/")
-    parser.add_argument("work", type=Path, help="the folder for the teacher and its checkpoint")
-    parser.add_argument("--epochs", type=int, default=8)
-    parser.add_argument("--sample", type=int, help="read only so many documents, as a trial")
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__, "litbank/ and ontogum/", "documents", epochs=8)
 
     def read(corpus: str, split: str) -> Data[Sentences, Clusters]:
         return TASK.read(arguments.data / corpus / f"{split}.conll.gz", split, ReadOptions(), None)

@@ -4,11 +4,8 @@ The Transformer reads a sentence once. A linear layer finds the predicates in it
 small BiLSTM then reads them again for each predicate, which costs far less than another pass.
 """
 
-import argparse
-from pathlib import Path
-
 import torch
-from teacher_training import Teacher, padded, train
+from teacher_training import Teacher, padded, parse_arguments, train
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
@@ -115,12 +112,7 @@ def by_length(examples: list[Labelled]) -> list[list[Labelled]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of train.conll.xz and dev.conll.xz")
-    parser.add_argument("work", type=Path, help="the folder for the teacher and its checkpoint")
-    parser.add_argument("--epochs", type=int, default=4)
-    parser.add_argument("--sample", type=int, help="read only so many sentences, as a trial")
-    arguments = parser.parse_args()
+    arguments = parse_arguments(__doc__, "train.conll.xz and dev.conll.xz", "sentences", epochs=4)
     data, dev = (
         TASK.read(arguments.data / f"{split}.conll.xz", split, ReadOptions(), None)
         for split in ("train", "dev")
