@@ -3,6 +3,7 @@ import os
 
 # Before torch loads: an idle thread that spins takes its core from the tests that run beside it.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports to its maker
 
 import pytest
 import torch

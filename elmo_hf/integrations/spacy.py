@@ -13,6 +13,7 @@ from spacy.scorer import get_ner_prf
 from spacy.tokens import Doc, Span, Token
 from spacy.training import Example
 
+import elmo_hf_settings.spacy_factories  # noqa: F401  # an unpickled component needs `elmo_vector`
 from elmo_hf.jobs.embedding.embedder import Embedding, load
 from elmo_hf.jobs.embedding.layers import shape_of
 from elmo_hf.jobs.senses.groups import unit
@@ -21,14 +22,10 @@ from elmo_hf.runtime.sentences import group_words, passage_starts, split_sentenc
 from elmo_hf.tasks.spans import find_spans
 from elmo_hf.tasks.tagging.addresses import outside_addresses
 from elmo_hf.tasks.tagging.predictor import load_tagger
-from elmo_hf_settings import MODEL, PRECISION
 
-_COMMON = {"model": MODEL, "device": None, "precision": PRECISION, "wrapped": None}
 _BLOCKED = 3  # as `Token.ent_iob` of a token without a type
 
 Result = TypeVar("Result")
-
-Token.set_extension("elmo_vector", default=None, force=True)
 
 
 class _Component(ABC, Generic[Result]):
@@ -106,17 +103,6 @@ class ElmoTagger(_Component[list[str]]):
         doc.set_ents(free, outside=outside, default="unmodified")
 
 
-for _name in ("elmo_ner", "elmo_tagger"):
-    Language.factory(
-        _name,
-        default_config=_COMMON,
-        assigns=["doc.ents"],
-        default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
-        func=ElmoTagger,
-    )
-
-
-@Language.factory("elmo_vectors", default_config={**_COMMON, "layers": "average"})
 class ElmoVectors(_Component[Embedding]):
     """This component gives `vector` and `similarity` from ELMo. White space gets zeros.
 

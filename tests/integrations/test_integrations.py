@@ -66,12 +66,20 @@ def test_the_vectorizer_follows_a_folder_that_is_saved_again(tmp_path):
     np.testing.assert_allclose(vectorizer.transform(TEXTS), 2 * before, rtol=1e-5)
 
 
-def test_spacy_finds_the_components_by_entry_point_when_it_loads_a_pipeline(tmp_path):
+LOAD_A_PIPELINE = """
+import spacy, sys
+
+spacy.blank("en")("A pipeline without our components")
+assert not {"elmo_hf", "transformers"} & sys.modules.keys()
+print(spacy.load(sys.argv[1])("Ada Lovelace left London.").ents)
+"""
+
+
+def test_spacy_finds_the_components_by_entry_point_and_imports_them_only_for_use(tmp_path):
     nlp = spacy.blank("en")
     nlp.add_pipe("elmo_tagger")
     nlp.to_disk(tmp_path)
-    script = "import spacy, sys; print(spacy.load(sys.argv[1])('Ada Lovelace left London.').ents)"
-    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", LOAD_A_PIPELINE, tmp_path], text=True)
     assert printed.strip() == "(Ada Lovelace, London)"
 
 

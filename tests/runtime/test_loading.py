@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 from safetensors.torch import load_file, save_file
+from transformers import AutoModel
+from transformers.utils import logging
 
 import elmo_hf
 
@@ -19,6 +21,15 @@ def test_a_task_model_saved_without_its_tokenizer_gives_its_mix(tmp_path):
     embedder = elmo_hf.load(tmp_path)
     assert embedder.model.scalar_mix.weights.equal(model.elmo.scalar_mix.weights)
     assert embedder.embed(["a b"], "mix")[0].vectors.shape == (2, 12)
+
+
+def test_loading_draws_no_progress_bar_and_leaves_those_of_others(capsys):
+    logging.enable_progress_bar()  # which an earlier test's command may have turned off
+    elmo_hf.load_tagger()
+    AutoModel.from_pretrained(elmo_hf.BUNDLED_TAGGER)
+    assert "%|" not in capsys.readouterr().err
+    list(logging.tqdm(range(3)))
+    assert "%|" in capsys.readouterr().err
 
 
 def test_a_missing_weight_is_not_made_up(folder):
