@@ -72,12 +72,12 @@ from .published import download
 from .runtime.loading import BUNDLED_MODEL, BUNDLED_TAGGER
 from .sharing.hub import CardPublisher
 from .tasks.answering.predictor import load_answerer
-from .tasks.classification.data import read_texts
 from .tasks.classification.predictor import load_classifier
 from .tasks.coreference.predictor import load_resolver
 from .tasks.roles.predictor import load_role_labeller
 from .tasks.tagging.data import read_labelled
 from .tasks.tagging.predictor import Tagger, load_tagger
+from .tasks.texts.data import read_texts
 from .training.optimizer import create_optimizer
 
 if TYPE_CHECKING:

@@ -19,10 +19,10 @@ from elmo_hf.tasks.adapting import Adaptation, Agreement, Rehearsal
 from elmo_hf.tasks.interface import Data
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
+from elmo_hf.tasks.texts.data import Labelled, Texts, names_in, problem_type_of
+from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 
 from . import weighting
-from .data import Labelled, Texts, names_in, problem_type_of
-from .labels import MULTIPLE, REGRESSION, SINGLE, Label
 from .task import Classifying, output_layer, words_of
 
 # With so many texts, and so many of each old class, training the whole head forgets no class.

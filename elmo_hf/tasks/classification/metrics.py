@@ -1,14 +1,11 @@
-"""These functions compare predicted classes, sets of labels or numbers with the true ones."""
+"""These functions compare predicted classes or sets of labels with the true ones."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
-import numpy as np
-
 from elmo_hf.tasks.spans import Scores, scores
-
-from .labels import natural_order
+from elmo_hf.tasks.texts.labels import natural_order
 
 
 def label_agreement(gold: Iterable[str], predicted: Iterable[str]) -> Scores:
@@ -44,26 +41,3 @@ def set_agreement(gold: Sequence[Collection[str]], predicted: Sequence[Collectio
         "support": len(pairs),
         "types": types,
     }
-
-
-def number_agreement(gold: Sequence[float], predicted: Sequence[float]) -> Scores:
-    truth, guess = np.array(gold), np.array(predicted)
-    return {
-        "pearson": _correlation(truth, guess),
-        "spearman": _correlation(_ranks(truth), _ranks(guess)),
-        "mae": float(np.abs(truth - guess).mean()),
-        "mse": float(np.square(truth - guess).mean()),
-        "rmse": float(np.sqrt(np.square(truth - guess).mean())),
-        "support": len(gold),
-    }
-
-
-def _correlation(x: np.ndarray, y: np.ndarray) -> float:
-    """Return the correlation, or 0 if either side does not vary."""
-    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else 0.0
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal values share the mean of their ranks."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[places]

@@ -18,12 +18,11 @@ from elmo_hf.runtime.batching import Sentence, chunks, words_at, words_of
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Result
 from elmo_hf.tasks.runner import Item, Runner, tokenized
+from elmo_hf.tasks.texts.data import problem_type_of
+from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, Label
 from elmo_hf_settings import PRECISION
 from elmo_hf_settings.options import options_of, takes
 from elmo_hf_settings.reading import ReadOptions
-
-from .data import problem_type_of
-from .labels import MULTIPLE, REGRESSION, Label
 
 
 @dataclass(frozen=True)

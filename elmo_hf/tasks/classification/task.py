@@ -1,6 +1,5 @@
 """This module presents classification and regression to `finetune` and `evaluate`."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from statistics import harmonic_mean
@@ -20,16 +19,24 @@ from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
 from elmo_hf.tasks.adapting import Adaptation
-from elmo_hf.tasks.interface import NORMAL_95, Data, Measure, Task, UnfitHeadError
+from elmo_hf.tasks.correlation import correlation_interval, number_agreement
+from elmo_hf.tasks.interface import Data, Measure, Task, UnfitHeadError
 from elmo_hf.tasks.reports import percent, score_table, table
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
+from elmo_hf.tasks.texts.data import (
+    Labelled,
+    Texts,
+    as_records,
+    names_in,
+    problem_type_of,
+    read_labelled_texts,
+)
+from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
-from .data import Labelled, Texts, as_records, names_in, problem_type_of, read_labelled_texts
-from .labels import MULTIPLE, REGRESSION, SINGLE, Label
-from .metrics import label_agreement, number_agreement, set_agreement
+from .metrics import label_agreement, set_agreement
 from .predictor import Classifier, classify, logits_of
 
 TEMPERATURES = (2 ** torch.linspace(-1, 3, 33)).tolist()
@@ -170,11 +177,7 @@ class Classifying(Task[Texts, Label]):
     def interval(self, value: float, evidence: float, config: ElmoConfig) -> tuple[float, float]:
         if problem_type_of(config) != REGRESSION:
             return super().interval(value, evidence, config)
-        if evidence <= 3:
-            return -1.0, 1.0
-        middle = math.atanh(max(-0.9999, min(value, 0.9999)))  # Fisher's z
-        half = NORMAL_95 / math.sqrt(evidence - 3)
-        return math.tanh(middle - half), math.tanh(middle + half)
+        return correlation_interval(value, evidence)
 
     def report(self, scores: Scores) -> list[str]:
         if "pearson" in scores:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .labels import MULTIPLE, REGRESSION
+from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION
 
 BALANCE = 0.75  # the power of a label's rarity: at 0 all examples weigh alike, and at 1 all labels
 
