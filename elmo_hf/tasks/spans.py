@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from elmo_hf.model.label_schemes import OUTSIDE, parse_label
 from elmo_hf.model.tokenization_elmo import Offsets
@@ -19,6 +19,13 @@ class Span(NamedTuple):
     start: int
     end: int  # past the last word
     type: str
+
+
+class Typed(Protocol):
+    """This is a span, or whatever else is right only if it equals a true one."""
+
+    @property
+    def type(self) -> str: ...
 
 
 def type_of(label: str) -> str:
@@ -94,7 +101,7 @@ def agreement(gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]])
     return span_agreement(map(find_spans, gold), map(find_spans, predicted))
 
 
-def span_agreement(gold: Iterable[Sequence[Span]], predicted: Iterable[Sequence[Span]]) -> Scores:
+def span_agreement(gold: Iterable[Sequence[Typed]], predicted: Iterable[Sequence[Typed]]) -> Scores:
     """Give precision, recall, F1 and support over all spans, and under "types" for each type."""
     wanted, found, right = Counter[str](), Counter[str](), Counter[str]()
     for truth, guess in zip(gold, predicted, strict=True):

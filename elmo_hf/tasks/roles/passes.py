@@ -1,7 +1,8 @@
 """One token classifier does both jobs, and the marks on the words tell it which.
 
 With every word marked `FIND`, it gives B-V to each predicate. With one word marked as the
-predicate, it labels the roles of that one, as the paper's model does.
+predicate, it labels the roles of that one, as the paper's model does. In a very long sentence that
+pass reads only a window, since a pass over it all for each predicate would take quadratic time.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +21,9 @@ from elmo_hf.tasks.word_labels import collate_words
 from .data import PREDICATE, Roles
 
 OTHER, MARKED, FIND = range(3)
+WHOLE_WORDS = 200  # a sentence up to this long is read whole for each predicate
+REACH = 48  # on each side of the predicate. 99.9% of PropBank's arguments lie within it
+BLOCK_WORDS = 16  # the predicates of a block share a window, which the biLM then reads once
 
 
 class _Sentence(NamedTuple):
@@ -31,8 +35,16 @@ def finding_marks(words: Sequence[str]) -> list[int]:
     return [FIND] * len(words)
 
 
-def predicate_marks(words: Sequence[str], predicate: int) -> list[int]:
-    return [MARKED if index == predicate else OTHER for index in range(len(words))]
+def predicate_marks(window: range, predicate: int) -> list[int]:
+    return [MARKED if index == predicate else OTHER for index in window]
+
+
+def window_for(predicate: int, length: int) -> range:
+    """Choose the words of a sentence among which a predicate's roles are sought."""
+    if length <= WHOLE_WORDS:
+        return range(length)
+    block = predicate - predicate % BLOCK_WORDS
+    return range(max(0, block - REACH), min(length, block + BLOCK_WORDS + REACH))
 
 
 def find_frames(
@@ -53,18 +65,19 @@ def _label_roles(
     runner: Runner, sentences: list[_Sentence], predicates: list[set[int]]
 ) -> list[list[Roles]]:
     passes = [
-        (index, predicate)
+        (index, predicate, window_for(predicate, len(sentence.words)))
         for index, sentence in enumerate(sentences)
         for predicate in sorted({*predicates[index], *sentence.given})
     ]
 
     def items() -> Iterator[Item]:
-        for index, predicate in passes:
-            words = sentences[index].words
-            yield Item([words], marks=predicate_marks(words, predicate))
+        for index, predicate, window in passes:
+            words = sentences[index].words[window.start : window.stop]
+            yield Item([words], marks=predicate_marks(window, predicate))
 
     frames: list[list[Roles]] = [[] for _ in sentences]
-    for (index, predicate), spans in zip(passes, _spans(runner, items()), strict=True):
+    for (index, predicate, window), found in zip(passes, _spans(runner, items()), strict=True):
+        spans = [Span(window.start + x.start, window.start + x.end, x.type) for x in found]
         is_found = predicate in predicates[index]
         frames[index].append(Roles(predicate, _frame_spans(predicate, spans), is_found))
     return frames

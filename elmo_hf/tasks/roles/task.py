@@ -1,7 +1,7 @@
 """This class tells `finetune` and `evaluate` how to train and score a role labeller."""
 
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
@@ -13,12 +13,13 @@ from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.tasks.interface import Data, Task
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
-from elmo_hf.tasks.spans import Scores, Span, as_labels, scores, span_agreement
+from elmo_hf.tasks.spans import Scores, Span, as_labels, to_iob2
 from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
 from elmo_hf_settings.reading import ReadOptions
 
 from .data import PREDICATE, Labelled, Roles, as_record, read_frames
-from .passes import find_frames, finding_marks, predicate_marks
+from .metrics import frame_agreement
+from .passes import find_frames, finding_marks, predicate_marks, window_for
 from .predictor import RoleLabeller
 
 Words = list[str]
@@ -47,7 +48,7 @@ class SemanticRoles(Task[Words, Frames]):
     def start(
         self, model: ElmoTaskModel, data: Data[Words, Frames], trained: ElmoTaskModel | None
     ) -> None:
-        labels = (x for example in data.examples for _, row in _passes(example) for x in row)
+        labels = (x for example in data.examples for one in _passes(example) for x in one.labels)
         old = None if trained is None else cast(TaggingHead, trained.head)
         start_output(cast(TaggingHead, model.head), model.config.label_names, labels, old)
 
@@ -56,9 +57,9 @@ class SemanticRoles(Task[Words, Frames]):
     ) -> list[Item]:
         ids = numbered(config.label_names)
         return [
-            word_item(example.input, labels, ids, marks)
+            word_item(words, labels, ids, marks)
             for example in examples
-            for marks, labels in _passes(example)
+            for words, marks, labels in _passes(example)
         ]
 
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
@@ -69,17 +70,7 @@ class SemanticRoles(Task[Words, Frames]):
         return list(find_frames(runner, sentences))
 
     def score(self, gold: list[Frames], found: list[Frames], config: ElmoConfig) -> Scores:
-        """`f1` is that of the roles of the true predicates, as in CoNLL-2012 and the paper."""
-        pairs = [x for truth, guess in zip(gold, found, strict=True) for x in _pairs(truth, guess)]
-        given = [(truth, guess) for truth, guess in pairs if truth is not None]
-        unaided = [(truth, guess if guess.is_found else None) for truth, guess in pairs]
-        both = sum(guess.is_found for _, guess in given)
-        all_found = sum(guess.is_found for _, guess in pairs)
-        return {
-            **_agreement(given),
-            "predicates": scores(both, all_found, len(given)),
-            "from_raw_words": {key: x for key, x in _agreement(unaided).items() if key != "types"},
-        }
+        return frame_agreement(gold, found)
 
     def evidence(self, gold: list[Frames], config: ElmoConfig) -> float:
         return sum(map(len, gold))
@@ -113,27 +104,23 @@ class SemanticRoles(Task[Words, Frames]):
         }
 
 
-def _passes(example: Labelled) -> Iterator[tuple[list[int], list[str]]]:
-    """Yield the marks and labels for finding the predicates, and then for each one's roles."""
+class _Pass(NamedTuple):
+    words: Words
+    marks: list[int]
+    labels: list[str]
+
+
+def _passes(example: Labelled) -> Iterator[_Pass]:
+    """Yield the pass that finds the predicates, and then one for each predicate's roles."""
     words = example.input
     predicates = (Span(x.predicate, x.predicate + 1, PREDICATE) for x in example.target)
-    yield finding_marks(words), as_labels(predicates, len(words))
+    yield _Pass(words, finding_marks(words), as_labels(predicates, len(words)))
     for frame in example.target:
-        yield predicate_marks(words, frame.predicate), as_labels(frame.spans, len(words))
-
-
-def _pairs(gold: Frames, found: Frames) -> list[tuple[Roles | None, Roles]]:
-    """`found` has a frame for every true predicate, and may have more."""
-    others = {frame.predicate: frame for frame in found}
-    pairs: list[tuple[Roles | None, Roles]] = []
-    for frame in gold:  # a second frame of the same word can only be missed
-        missed = Roles(frame.predicate, [], is_found=False)
-        pairs.append((frame, others.pop(frame.predicate, missed)))
-    return [*pairs, *((None, frame) for frame in others.values())]
-
-
-def _agreement(pairs: Sequence[tuple[Roles | None, Roles | None]]) -> Scores:
-    def roles(frame: Roles | None) -> list[Span]:
-        return [] if frame is None else [x for x in frame.spans if x.type != PREDICATE]
-
-    return span_agreement((roles(x) for x, _ in pairs), (roles(y) for _, y in pairs))
+        window = window_for(frame.predicate, len(words))
+        part = slice(window.start, window.stop)
+        labels = as_labels(frame.spans, len(words))
+        marks = predicate_marks(window, frame.predicate)
+        if len(window) == len(words):
+            yield _Pass(words, marks, labels)
+        else:  # an argument that the window cuts must still begin with a B-
+            yield _Pass(words[part], marks, to_iob2(labels[part]))

@@ -1,7 +1,7 @@
 import pytest
 
 import elmo_hf
-from elmo_hf.tasks import task_named
+from elmo_hf.tasks import Example, task_named
 from elmo_hf.tasks.roles.data import Roles
 from elmo_hf.tasks.spans import Span
 from elmo_hf_settings.reading import ReadOptions
@@ -101,3 +101,67 @@ def test_two_frames_of_one_predicate_both_count():
     gold = [Roles(1, [Span(0, 1, role), Span(1, 2, "V")]) for role in ("ARG0", "ARG1")]
     scores = TASK.score([gold], [gold[:1]], None)
     assert (scores["support"], scores["recall"]) == (2, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("gold", "found", "counts"),
+    [  # srl-eval.pl gives these numbers of right, excess and missed arguments
+        ("A1 V C-A1", "A1 V C-A1", (1, 0, 0)),
+        ("A1 V C-A1", "A1 V O", (0, 1, 1)),
+        ("A1 V C-A1", "A1 V A1", (0, 2, 1)),
+        ("O V A1", "O V C-A1", (1, 0, 0)),
+        ("A1 V A1 C-A1", "A1 V A1 O", (1, 1, 1)),
+        ("C-A1 V A1", "A1 V A1", (2, 0, 0)),
+        ("A1 V C-A1 C-A1", "A1 V O C-A1", (0, 1, 1)),
+        ("A0 V A1 C-V", "A0 V A1 O", (2, 0, 0)),
+        ("A0 V R-A0", "A0 V O", (1, 0, 1)),
+    ],
+)
+def test_a_continued_argument_counts_once_and_only_if_all_its_pieces_are_right(gold, found, counts):
+    def frames(roles):
+        return [[Roles(1, [Span(i, i + 1, x) for i, x in enumerate(roles.split()) if x != "O"])]]
+
+    right, excess, missed = counts
+    scores = TASK.score(frames(gold), frames(found), None)
+    assert scores["support"] == right + missed
+    assert scores["f1"] == pytest.approx(2 * right / (2 * right + excess + missed))
+    assert not any(role.startswith("C-") for role in scores["types"])
+
+
+def frames_given(labeller, length, predicates):
+    words = ["Lise", "hated", "Oslo", "."] * (length // 4)
+    example = Example(words, [Roles(x, []) for x in predicates], None)
+    [frames] = TASK.decode(labeller.runner, [example])
+    return {frame.predicate: frame.spans for frame in frames}
+
+
+def test_the_work_on_one_sentence_grows_in_step_with_its_length(folder):
+    labeller, read_words = elmo_hf.load_role_labeller(folder), []
+
+    def count(model, arguments, keywords):
+        read_words[-1] += int(keywords["attention_mask"].sum())
+
+    labeller.model.register_forward_pre_hook(count, with_kwargs=True)
+    for length in 240, 960:
+        read_words.append(0)
+        frames_given(labeller, length, range(1, length, 4))
+    assert 0 < read_words[1] < 5 * read_words[0]
+
+
+def test_roles_in_a_very_long_sentence_are_those_of_the_words_around_the_predicate(folder):
+    labeller = elmo_hf.load_role_labeller(folder)
+    alone = frames_given(labeller, 112, [49])[49]
+    assert len(alone) > 1
+    moved = [Span(320 + start, 320 + end, role) for start, end, role in alone]
+    assert frames_given(labeller, 600, [369])[369] == moved
+
+
+def test_a_very_long_sentence_is_trained_on_in_windows(folder):
+    labeller = elmo_hf.load_role_labeller(folder)
+    labels = ["B-ARG0", *["I-ARG0"] * 499, "B-V", "B-ARG1", *["O"] * 498]
+    data = read([([f"w{n}" for n in range(1000)], [labels])])
+    config = labeller.model.config
+    _, item = TASK.encode(data.examples, labeller.tokenizer, config)
+    names, at = [config.label_names[x] for x in item.labels], item.marks.index(1)
+    assert item.size < 200
+    assert (item.texts[0][at], names[at : at + 2], names[0]) == ("w500", labels[500:502], "B-ARG0")
