@@ -1,17 +1,18 @@
 """This module gives a document to the model, and turns its best antecedents into clusters."""
 
-from collections.abc import Sequence
+from itertools import accumulate
+from typing import cast
 
-import numpy as np
 import torch
 
-from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS
-from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
+from elmo_hf.model.coreference_head import SpanParts
+from elmo_hf.model.modeling_elmo import ElmoForCoreference
+from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS, batches
+from elmo_hf.tasks.runner import Item, Runner, tokenized
 
 from .data import Clusters, Sentences
 
-PIECE_WORDS = 100  # a longer sentence is read in pieces, since all are padded to the longest
+PIECE_WORDS = 100  # a longer sentence is read in pieces, since training pads all to the longest
 
 
 def require_short_document(words: int) -> None:
@@ -21,47 +22,52 @@ def require_short_document(words: int) -> None:
         )
 
 
-def document_item(sentences: Sentences, clusters: Clusters | None = None) -> Item:
-    length = sum(map(len, sentences))
-    require_short_document(length)
-    pieces = [
+def in_pieces(sentences: Sentences) -> Sentences:
+    return [
         words[start : start + PIECE_WORDS]
         for words in sentences
         for start in range(0, len(words), PIECE_WORDS)
     ]
-    if clusters is None:
-        return Item(pieces)
-    mentions = [(*span, number) for number, cluster in enumerate(clusters) for span in cluster]
-    return Item(pieces, np.array(mentions, dtype=np.int64).reshape(-1, 3), weight=length)
 
 
-def collate_document(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-    [document] = items
-    batch = tokenized([Item([words]) for words in document.texts], tokenizer)
-    if document.labels is not None:
-        batch.inputs["labels"] = torch.from_numpy(document.labels)
-    return batch
-
-
-def find_clusters(runner: Runner, item: Item) -> Clusters:
+def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
     """Put each mention in the cluster of its best antecedent.
 
     A mention that stays alone is kept only by a model that was trained with such singletons.
     """
-    if not item.size:
+    pieces = in_pieces(sentences)
+    if not pieces:
         return []
-    output = runner.run(collate_document([item], runner.tokenizer))
-    distances = output["antecedent_logits"].argmax(1).tolist()  # in mentions; 0 means none
-    is_mention = (output["mention_logits"] > 0).tolist()
+    model = cast(ElmoForCoreference, runner.model)
+    with torch.inference_mode():
+        ranking = model.ranker.rank(_span_parts(runner, pieces))
+    distances = ranking.antecedent_logits.argmax(1).tolist()  # in mentions; 0 means none
+    is_mention = (ranking.mention_logits > 0).tolist()
     first_of: list[int] = []  # the first mention of each mention's cluster
     clusters: dict[int, list[tuple[int, int]]] = {}
-    for index, (start, end) in enumerate(output["spans"].tolist()):
+    for index, (start, end) in enumerate(ranking.spans.tolist()):
         first = first_of[index - distances[index]] if distances[index] else index
         first_of.append(first)
         clusters.setdefault(first, []).append((start, end))
-    keeps_singletons = runner.model.config.singletons
+    keeps_singletons = model.config.singletons
     return [
         mentions
         for first, mentions in clusters.items()
         if len(mentions) > 1 or (keeps_singletons and is_mention[first])
     ]
+
+
+def _span_parts(runner: Runner, sentences: Sentences) -> SpanParts:
+    """Read a document in batches of a like length, which bounds the memory and saves padding."""
+    model = cast(ElmoForCoreference, runner.model)
+    lengths = [len(words) for words in sentences]
+    starts = list(accumulate(lengths, initial=0))
+    tables: list[torch.Tensor] = []
+    for rows in batches(lengths):
+        batch = tokenized([Item([sentences[row]]) for row in rows], runner.tokenizer)
+        parts = model.span_parts(**runner.arguments(batch))
+        tables = tables or [part.new_empty(starts[-1], *part.shape[1:]) for part in parts]
+        places = [place for row in rows for place in range(starts[row], starts[row + 1])]
+        for table, part in zip(tables, parts, strict=True):
+            table[places] = part
+    return SpanParts(*tables)

@@ -35,27 +35,44 @@ def cluster_agreement(gold: Sequence[Clusters], predicted: Sequence[Clusters]) -
 
 
 def _counts(gold: Clusters, predicted: Clusters) -> np.ndarray:
-    from scipy.optimize import linear_sum_assignment
-
     owners = {span: index for index, cluster in enumerate(predicted) for span in cluster}
-    shared = np.zeros((len(gold), len(predicted)))  # the mentions that each two clusters share
-    for row, cluster in zip(shared, gold, strict=True):
-        for index, count in Counter(owners[x] for x in cluster if x in owners).items():
-            row[index] = count
+    overlaps = Counter(
+        (row, owners[span]) for row, spans in enumerate(gold) for span in spans if span in owners
+    )
+    # A long document has too many clusters for a table of all pairs, so these list the overlaps.
+    rows, columns = np.array(list(overlaps), dtype=int).reshape(-1, 2).T
+    shared = np.array(list(overlaps.values()), dtype=float)  # how many mentions each has
     wanted, found = (np.array([len(x) for x in side], dtype=float) for side in (gold, predicted))
 
-    links = shared.sum() - (shared > 0).sum()  # that both sides have
+    links = (shared - 1).sum()  # that both sides have
     squares = np.square(shared)
-    similarity = 2 * shared / (wanted[:, None] + found)
-    aligned = similarity[linear_sum_assignment(similarity, maximize=True)].sum()
+    aligned = _best_alignment(rows, columns, 2 * shared / (wanted[rows] + found[columns]))
     return np.array(
         [
             [[links, (wanted - 1).sum()], [links, (found - 1).sum()]],
             [
-                [(squares.sum(1) / wanted).sum(), wanted.sum()],
-                [(squares.sum(0) / found).sum(), found.sum()],
+                [(squares / wanted[rows]).sum(), wanted.sum()],
+                [(squares / found[columns]).sum(), found.sum()],
             ],
             [[aligned, len(gold)], [aligned, len(predicted)]],
             [[shared.sum(), wanted.sum()], [shared.sum(), found.sum()]],
         ]
     )
+
+
+def _best_alignment(rows: np.ndarray, columns: np.ndarray, similarities: np.ndarray) -> float:
+    """Pair rows with columns for the highest total similarity, one connected group at a time."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import bmat, csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    if not len(similarities):
+        return 0.0
+    table = csr_array((similarities, (rows, columns)))
+    _, groups = connected_components(bmat([[None, table], [table.T, None]]))
+    row_groups, column_groups = np.split(groups, [table.shape[0]])
+    total = 0.0
+    for group in np.intersect1d(row_groups, column_groups):
+        block = table[row_groups == group][:, column_groups == group].toarray()
+        total += block[linear_sum_assignment(block, maximize=True)].sum()
+    return total

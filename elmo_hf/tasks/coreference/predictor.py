@@ -14,7 +14,7 @@ from elmo_hf_settings import PRECISION
 from elmo_hf_settings.options import takes
 from elmo_hf_settings.reading import ReadOptions
 
-from .clusters import document_item, find_clusters, require_short_document
+from .clusters import find_clusters, require_short_document
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,13 @@ class Resolver(PassagePredictor[ResolvedText]):
 
     def _resolve(self, passage: Passage) -> ResolvedText:
         offsets = [word for sentence in passage.sentences for word in sentence]
+        require_short_document(len(offsets))
 
         def mention(first: int, last: int) -> Mention:
             start, end = offsets[first][0], offsets[last][1]
             return Mention(passage.text[start:end], start, end)
 
-        clusters = find_clusters(self.runner, document_item(passage.words_by_sentence()))
+        clusters = find_clusters(self.runner, passage.words_by_sentence())
         return ResolvedText(passage.text, [[mention(*span) for span in x] for x in clusters])
 
 

@@ -15,12 +15,13 @@ from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import naming
 from elmo_hf.tasks.interface import Data, Task
 from elmo_hf.tasks.reports import score_table
-from elmo_hf.tasks.runner import Batch, Item, Runner
+from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
 from elmo_hf_settings.reading import ReadOptions
 
-from .clusters import collate_document, document_item, find_clusters
+from .clusters import find_clusters, require_short_document
 from .data import Clusters, Labelled, Sentences, as_record, read_clusters
+from .excerpts import training_items
 from .metrics import cluster_agreement, require_scipy
 from .predictor import Resolver
 
@@ -61,16 +62,19 @@ class Coreference(Task[Sentences, Clusters]):
     def encode(
         self, examples: Sequence[Labelled], tokenizer: ElmoTokenizer, config: ElmoConfig
     ) -> list[Item]:
-        return [_item(example, example.target) for example in examples]
+        return [item for x in examples for item in training_items(_sentences(x), x.target)]
 
     def parts(self, items: Sequence[Item]) -> list[list[Item]]:
         return [[item] for item in items]
 
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-        return collate_document(items, tokenizer)
+        [excerpt] = items
+        batch = tokenized([Item([words]) for words in excerpt.texts], tokenizer)
+        batch.inputs["labels"] = torch.as_tensor(excerpt.labels)
+        return batch
 
     def decode(self, runner: Runner, examples: Sequence[Labelled]) -> list[Clusters]:
-        return [find_clusters(runner, _item(example, None)) for example in examples]
+        return [find_clusters(runner, _sentences(example)) for example in examples]
 
     def score(self, gold: list[Clusters], found: list[Clusters], config: ElmoConfig) -> Scores:
         return cluster_agreement(gold, found)
@@ -94,6 +98,7 @@ class Coreference(Task[Sentences, Clusters]):
         return {"text": " ".join(words), "expected": missed, "found": wrong}
 
 
-def _item(example: Labelled, clusters: Clusters | None) -> Item:
+def _sentences(example: Labelled) -> Sentences:
     with naming(example.place):
-        return document_item(example.input, clusters)
+        require_short_document(sum(map(len, example.input)))
+    return example.input

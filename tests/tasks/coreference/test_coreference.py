@@ -1,6 +1,8 @@
 import json
+from itertools import chain
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +12,7 @@ from elmo_hf.tasks.coreference.metrics import cluster_agreement
 from elmo_hf_settings.reading import ReadOptions
 
 from support.shared import SHARED, needs_shared
-from support.task_data import trained
+from support.task_data import RECORDS, trained
 
 CONLL = """\
 #begin document (tale); part 000
@@ -130,3 +132,46 @@ def test_a_long_document_goes_through_and_one_past_the_limit_is_refused(folder, 
     monkeypatch.setattr("elmo_hf.tasks.coreference.clusters.MAX_SENTENCE_WORDS", 900)
     with pytest.raises(ValueError, match="950 words, over the limit of 900 for a document"):
         next(resolver.resolve([text]))
+
+
+def test_a_document_gives_the_same_clusters_in_batches_of_any_size(folder, monkeypatch):
+    resolver, text = elmo_hf.load_resolver(folder), (TEXT + "Then Ada hated Rome at last.\n") * 4
+    [whole] = resolver.resolve([text])
+    assert whole.clusters
+    rows = []
+    resolver.model.elmo.register_forward_hook(lambda *call: rows.append(len(call[-1][0])))
+    monkeypatch.setattr("elmo_hf.runtime.batching.BATCH_SENTENCES", 5)
+    monkeypatch.setattr("elmo_hf.model.coreference_head.WORDS_AT_ONCE", 7)
+    assert list(resolver.resolve([text])) == [whole]
+    assert rows == [5, 5, 2]
+
+
+def test_training_stores_no_vector_for_each_pair_of_mentions(folder):
+    resolver, stored = elmo_hf.load_resolver(folder), []
+    inputs = resolver.tokenizer([TEXT] * 70, return_tensors="pt")
+
+    def store(x):
+        stored.append(x.shape)
+        return x
+
+    with torch.autograd.graph.saved_tensors_hooks(store, lambda x: x):
+        output = resolver.model(**inputs, labels=torch.tensor([[0, 0, 0], [4, 4, 0]]))
+    antecedents = output.antecedent_logits.shape[1] - 1
+    assert stored
+    assert not any(len(shape) == 3 and shape[1] == antecedents for shape in stored)
+    output.loss.backward()
+    assert resolver.model.ranker.as_product.weight.grad.any()
+
+
+@pytest.mark.parametrize(
+    "filler", [[["word"] * 20] * 500, [["word"] * 100, *[["word"]] * 900]], ids=["long", "uneven"]
+)
+def test_a_large_document_is_trained_on_in_excerpts_that_keep_every_mention(filler):
+    story = RECORDS["coreference"][0]["sentences"]
+    last = sum(map(len, story + filler))
+    sentences, clusters = story + filler + story, [[(x, x) for x in (0, 4, last, last + 4)]]
+    items = task_named("coreference").encode(read([(sentences, clusters)]).examples, None, None)
+    assert [words for item in items for words in item.texts] == sentences
+    assert all(x.size <= 4100 and len(x.texts) * max(map(len, x.texts)) <= 20_000 for x in items)
+    mentions = [[*chain(*x.texts)][first] for x in items for first, _, _ in x.labels]
+    assert mentions == ["Ada", "She", "Ada", "She"]
