@@ -17,9 +17,10 @@ class Usage(NamedTuple):
 
     noun: str
     gives: str
-    pipeline: str
+    pipeline: str | None  # of Transformers, if one runs the model
     imports: str  # from Transformers
     code: str  # which follows the loading of `tokenizer` from `name`
+    tag: str | None = None  # without a pipeline, the task's name for a search of the Hub
 
 
 class Form(NamedTuple):
@@ -130,7 +131,8 @@ print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).l
         usage=Usage(
             noun="question answerer",
             gives="the span of a passage that answers a question",
-            pipeline="question-answering",
+            pipeline=None,  # Transformers 5 has dropped it
+            tag="question-answering",
             imports="AutoModelForQuestionAnswering",
             code="""\
 model = AutoModelForQuestionAnswering.from_pretrained(name)
@@ -162,7 +164,8 @@ print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() 
         usage=Usage(
             noun="role labeller",
             gives="the predicates of a sentence and their semantic roles",
-            pipeline="token-classification",
+            pipeline=None,
+            tag="semantic-role-labeling",
             imports="AutoModelForTokenClassification",
             code="""\
 model = AutoModelForTokenClassification.from_pretrained(name)
@@ -191,7 +194,8 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         usage=Usage(
             noun="coreference resolver",
             gives="the mentions of a document that refer to the same thing",
-            pipeline="token-classification",
+            pipeline=None,
+            tag="coreference-resolution",
             imports="dynamic_module_utils",
             code="""\
 model_class = elmo_hf.ElmoForCoreference  # or without that package, these two lines:

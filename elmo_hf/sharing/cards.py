@@ -118,7 +118,7 @@ def make_card(
     title = f"ELMo {usage.noun}"
     measured = [
         EvalResult(
-            task_type=usage.pipeline,
+            task_type=usage.pipeline or usage.tag or "other",
             dataset_type="custom",
             dataset_name=result.data,
             metric_type=result.measure.lower().replace(" ", "_"),
@@ -132,7 +132,7 @@ def make_card(
         library_name="transformers",
         pipeline_tag=usage.pipeline,
         base_model=origin.base_model,
-        tags=["elmo"],
+        tags=["elmo", usage.tag] if usage.tag else ["elmo"],
         model_name=title if measured else None,
         eval_results=measured or None,
         citation=origin.citation,
@@ -143,6 +143,7 @@ def make_card(
         template_str=TEMPLATE.read_text(encoding="utf-8"),
         title=title,
         usage=usage,
+        task=TASKS[str(model.config.task)] if usage.tag else None,
         config=model.config,
         origin=map(_literal, origin.lines),
         results=[(_literal(x.data), _literal(x.measure), _figure(x)) for x in results],
@@ -153,9 +154,11 @@ def make_card(
 
 def _usage_of(model: ElmoPreTrainedModel) -> Usage:
     """Say how a model is used. One with a user's own head is loaded as the encoder."""
-    if model.tasks:
-        return TASKS[str(model.config.task)].usage
-    return LANGUAGE_MODEL if hasattr(model, "softmax") else ENCODER
+    if not model.tasks:
+        return LANGUAGE_MODEL if hasattr(model, "softmax") else ENCODER
+    usage = TASKS[str(model.config.task)].usage
+    needs_a_marked_word = model.config.type_vocab_size > 0  # which no pipeline gives it
+    return usage._replace(pipeline=None) if needs_a_marked_word else usage
 
 
 def _figure(result: Result) -> str:

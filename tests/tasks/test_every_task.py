@@ -14,7 +14,7 @@ from unittest.mock import ANY
 import pandas as pd
 import pytest
 from huggingface_hub import ModelCard
-from transformers import AutoConfig
+from transformers import AutoConfig, pipeline
 
 import elmo_hf
 from elmo_hf_settings.tasks import TASKS
@@ -145,6 +145,16 @@ def test_the_code_on_its_card_runs(task, folder, capsys):
     [code] = re.findall(r"```python\n(.*?)```", card.text, flags=re.DOTALL)
     exec(re.sub(r"(?m)^name = .*", f"name = {str(folder)!r}", code), {})
     assert capsys.readouterr().out
+
+
+def test_its_card_names_a_pipeline_that_runs_its_own_head_or_else_its_loader(task, folder):
+    card = ModelCard.load(folder / "README.md")
+    if card.data.pipeline_tag is None:
+        assert f"elmo_hf.{TASKS[task].loader}(" in card.text
+    else:
+        run = pipeline(card.data.pipeline_tag, str(folder))
+        assert run.model.config.task == task
+        assert run(TEXT)
 
 
 def test_evaluate_gives_the_same_scores_for_any_form_of_data(task, folder, predictor, cli):
