@@ -190,6 +190,7 @@ def test_lora_trains_the_convolutions_and_merges(precision, model_folder):
     before = np.hstack(embedder.embed(SENTENCES))
     targets = r".*\.(convolutions\.\d|characters|recurrent)"
     config = peft.LoraConfig(r=2, lora_alpha=2, init_lora_weights=False, target_modules=targets)
+    torch.manual_seed(0)  # or the size of the adapter's weights would depend on the tests before
     model = peft.get_peft_model(embedder.model, config)
     assert all(x.any() for x in gradients(model, INPUTS).values())
     adapted = np.hstack(embedder.embed(SENTENCES))
