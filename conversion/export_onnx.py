@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import onnx
+
 from elmo_hf.io.atomic import staged
 from elmo_hf.model.modeling_elmo import (
     ElmoForSequenceClassification,
@@ -10,22 +12,14 @@ from elmo_hf.model.modeling_elmo import (
 )
 from elmo_hf.runtime.loading import Model, load_config, load_model
 
-try:
-    import onnx
-
-    from .onnx_encoder import encoder_graph
-    from .onnx_heads import classifier_graph, tagger_graph
-except ImportError as error:
-    raise ValueError('exporting needs onnx: pip install "elmo-hf[onnx]"') from error
-
-OPSET, IR_VERSION = 18, 8
+from .onnx_encoder import encoder_graph
+from .onnx_graph import save_graph
+from .onnx_heads import classifier_graph, tagger_graph
 
 
 def export_onnx(name: str | Path, out: Path) -> None:
     with staged(out, reads=[name]) as partial:
-        opsets = [onnx.helper.make_opsetid("", OPSET)]
-        proto = onnx.helper.make_model(_graph(name), opset_imports=opsets, ir_version=IR_VERSION)
-        onnx.save(proto, partial, format="protobuf")
+        save_graph(_graph(name), partial)
 
 
 def _graph(name: str | Path) -> onnx.GraphProto:

@@ -20,9 +20,8 @@ from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.scalar_mix import EPSILON, ScalarMix
 from elmo_hf.model.word_encoder import Highway, WordEncoder
 
-from .onnx_graph import Graph
+from .onnx_graph import Graph, Shape
 
-Shape = list[int | str]  # a name stands for any size
 INT64, FLOAT, BOOL = onnx.TensorProto.INT64, onnx.TensorProto.FLOAT, onnx.TensorProto.BOOL
 
 
@@ -39,7 +38,7 @@ class EncoderWriter:
     def __init__(self, config: ElmoConfig, pairs: bool = False) -> None:
         """With `pairs`, the batch is doubled: the first texts, and then the second ones."""
         self.config, self.pairs = config, pairs
-        self.g, self.inputs = Graph(), dict[str, Shape]()
+        self.g = Graph()
         g, width = self.g, config.max_characters_per_token
         is_word = g.Greater(g.Gather(self.padded("char_ids", [width]), 0, axis=2), 0)
         if pairs:
@@ -53,7 +52,7 @@ class EncoderWriter:
 
     def given(self, name: str, shape: Shape) -> str:
         """Declare an input, and add one more word of padding so that no axis is empty."""
-        self.inputs[name] = ["batch", "words", *shape]
+        self.g.input(name, INT64, ["batch", "words", *shape])
         ids = name if shape else self.g.Unsqueeze(name, [2])
         return self.g.Pad(self.g.Transpose(ids, perm=[1, 0, 2]), [0, 0, 0, 1, 0, 0])
 
@@ -77,11 +76,9 @@ class EncoderWriter:
         return self.finish(by_batch, ["batch", "words", size])
 
     def finish(self, outputs: dict[str, str], shape: Shape) -> onnx.GraphProto:
-        value = onnx.helper.make_tensor_value_info
         for name, x in outputs.items():
-            self.g.nodes.append(onnx.helper.make_node("Identity", [x], [name]))
-        inputs = [value(name, INT64, axes) for name, axes in self.inputs.items()]
-        return self.g.proto(inputs, [value(name, FLOAT, shape) for name in outputs])
+            self.g.output(name, x, FLOAT, shape)
+        return self.g.proto()
 
     def reorder(self, x: str, order: str) -> str:
         g = self.g

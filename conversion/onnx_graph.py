@@ -1,21 +1,30 @@
 """An ONNX graph is written as calls: `graph.Add(x, 1.0)` adds a node and names its result."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from torch import Tensor
 
-Operand = str | Tensor | float | Sequence[float]  # the name of a result, or a constant
+# An operand is the name of a result, or a constant. Only an array keeps its own type.
+Operand = str | np.ndarray | Tensor | float | Sequence[float]
+Shape = Sequence[int | str]  # a name stands for any size
+
+TABLES = "ai.onnx.ml"  # the domain of `LabelEncoder`
+OPSETS, IR_VERSION = {"": 18, TABLES: 3}, 8
 
 
 class Graph:
-    def __init__(self, outer: "Graph | None" = None) -> None:
+    def __init__(self, outer: "Graph | None" = None, prefix: str = "v") -> None:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
-        self.names: Iterator[str] = outer.names if outer else (f"v{n}" for n in count())
+        self.inputs: dict[str, ValueInfoProto] = {}
+        self.outputs: list[ValueInfoProto] = []
+        self.names: Iterator[str] = outer.names if outer else (f"{prefix}{n}" for n in count())
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
         def add(*inputs: Operand, outputs: int = 1, **attributes: object) -> str | list[str]:
@@ -30,20 +39,48 @@ class Graph:
 
     def constant(self, value: Operand) -> str:
         array = np.asarray(value.detach() if isinstance(value, Tensor) else value)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        if not isinstance(value, np.ndarray):
+            array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, next(self.names)))
         return self.constants[-1].name
+
+    def input(self, name: str, type_: int, shape: Shape) -> str:
+        self.inputs[name] = helper.make_tensor_value_info(name, type_, shape)
+        return name
+
+    def output(self, name: str, x: str, type_: int, shape: Shape) -> None:
+        self.rename(x, name)
+        self.outputs.append(helper.make_tensor_value_info(name, type_, shape))
+
+    def rename(self, x: str, name: str) -> None:
+        self.nodes.append(helper.make_node("Identity", [x], [name]))
+
+    def look_up(self, x: str, table: Mapping[str, int] | Mapping[int, int], default: int) -> str:
+        """Replace each string or integer by its value in a table, which must not be empty."""
+        keys = "keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s"
+        columns = {keys: list(table), "values_int64s": list(table.values())}
+        result = self.LabelEncoder(x, default_int64=default, **columns)
+        self.nodes[-1].domain = TABLES
+        return result
 
     def scan(self, step: Callable[..., Sequence[str]], state: list[str], steps: list[str]) -> str:
         """Stack what `step(graph, *state, *rows)` returns after the new state, over axis 0."""
         body = Graph(self)
         inputs = [next(self.names) for _ in state + steps]
         outputs = [body.Identity(value) for value in step(body, *inputs)]
-        ends = ([helper.make_empty_tensor_value_info(x) for x in xs] for xs in (inputs, outputs))
-        proto = body.proto(*ends)
+        body.inputs = {name: helper.make_empty_tensor_value_info(name) for name in inputs}
+        body.outputs = [helper.make_empty_tensor_value_info(name) for name in outputs]
         return self.Scan(
-            *state, *steps, body=proto, num_scan_inputs=len(steps), outputs=len(outputs)
+            *state, *steps, body=body.proto(), num_scan_inputs=len(steps), outputs=len(outputs)
         )[-1]
 
-    def proto(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> GraphProto:
-        return helper.make_graph(self.nodes, next(self.names), inputs, outputs, self.constants)
+    def proto(self) -> GraphProto:
+        inputs = list(self.inputs.values())
+        return helper.make_graph(self.nodes, next(self.names), inputs, self.outputs, self.constants)
+
+
+def save_graph(graph: GraphProto, file: Path) -> None:
+    used = sorted({node.domain for node in graph.node})
+    opsets = [helper.make_opsetid(domain, OPSETS[domain]) for domain in used]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    onnx.save(model, file, format="protobuf")

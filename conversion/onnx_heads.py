@@ -24,16 +24,20 @@ from .onnx_encoder import FLOAT, EncoderWriter, linear
 from .onnx_graph import Graph
 
 
-def tagger_graph(model: ElmoForTokenClassification) -> onnx.GraphProto:
+def tagger_graph(
+    model: ElmoForTokenClassification, with_emissions: bool = False
+) -> onnx.GraphProto:
     head, writer = model.classifier, HeadWriter(model.config)
     features = writer.features(head.features, model.elmo)
     states = writer.lstms(head.lstms, features)
     logits = linear(writer.g, head.output, states)
     for branch in cast(Iterable[Branch], head.branches):
         logits = writer.branch(branch, writer.g.Concat(features, states, axis=2), logits)
+    outputs = {"logits": logits, "emissions": logits} if with_emissions else {"logits": logits}
     if head.crf is not None:
-        logits = writer.decode(head.crf.constrained(model.config.constraining_labels), logits)
-    return writer.finish_words({"logits": logits}, len(model.config.label_names))
+        transitions = head.crf.constrained(model.config.constraining_labels)
+        outputs["logits"] = writer.decode(transitions, logits)
+    return writer.finish_words(outputs, len(model.config.label_names))
 
 
 def classifier_graph(model: ElmoForSequenceClassification) -> onnx.GraphProto:
@@ -118,28 +122,64 @@ class HeadWriter(EncoderWriter):
         self, attention: AttentionPooling, x: str, features: str, present: str, others: str
     ) -> str:
         """Write `AttentionPooling.forward`, from (texts, words, ...)."""
-        g, lengths = self.g, self.lengths
-        shorter = g.Min(lengths, g.Gather(lengths, others))
-        counts = g.Div(g.Add(shorter, PART_WORDS - 1), PART_WORDS)
-        positions = g.Unsqueeze(g.Range(0, g.Gather(g.Shape(x), 1), 1), [1])
-        parts = g.Transpose(g.Div(g.Mul(positions, counts), g.Max(lengths, 1)))  # (texts, words)
-        same_part = g.Equal(g.Unsqueeze(parts, [2]), g.Unsqueeze(g.Gather(parts, others), [1]))
-        visible = g.And(same_part, g.Unsqueeze(g.Gather(present, others), [1]))
-
-        def with_others(y: str) -> str:  # (texts, words, other words)
-            return g.MatMul(y, g.Transpose(g.Gather(y, others), perm=[0, 2, 1]))
-
+        g = self.g
         directions = g.Div(features, g.Max(g.ReduceL2(features, [2]), 1e-12))
-        alike = g.Sub(g.Mul(with_others(directions), 10.0), 5.0)
-        weights = self.masked_softmax(g.Add(alike, with_others(x)), visible)
-        match = g.MatMul(weights, g.Gather(x, others))
-        likeness = g.ReduceSum(g.Mul(weights, alike), [2])
+        rows = g.Range(0, g.Gather(g.Shape(x), 0), 1)
+        # The two sides are aligned apart, or a long text would pad its short partner.
+        sides = g.Split(rows, num_outputs=2, outputs=2)
+        aligned = [self.align(x, directions, texts, g.Gather(others, texts)) for texts in sides]
+        sizes = [attention.compare.out_features, 1]
+        match, likeness = g.Split(g.Concat(*aligned, axis=0), sizes, axis=2, outputs=2)
         joined = g.Concat(x, match, g.Sub(x, match), g.Mul(x, match), likeness, axis=2)
         compared = g.Relu(linear(g, attention.compare, joined))
 
         scores = g.Transpose(linear(g, attention.weigh, compared), perm=[0, 2, 1])
         weighted = g.MatMul(self.masked_softmax(scores, g.Unsqueeze(present, [1])), compared)
         return g.Concat(g.Squeeze(weighted, [1]), self.max_pool(compared, present), axis=1)
+
+    def align(self, x: str, directions: str, texts: str, partners: str) -> str:
+        """Write `_align_part_by_part` for some rows of x, as (texts, words, size + 1)."""
+        g = self.g
+        lengths, other_lengths = g.Gather(self.lengths, texts), g.Gather(self.lengths, partners)
+        counts = g.Max(g.Div(g.Add(g.Min(lengths, other_lengths), PART_WORDS - 1), PART_WORDS), 1)
+        places, _ = self.parts(lengths, counts)
+        other_places, is_word = self.parts(other_lengths, counts)
+
+        def in_parts(y: str, rows: str, places: str) -> str:  # (texts, parts, words, size)
+            return g.GatherND(g.Gather(y, rows), g.Unsqueeze(places, [3]), batch_dims=1)
+
+        def with_others(y: str) -> str:  # (texts, parts, words, other words)
+            other = g.Transpose(in_parts(y, partners, other_places), perm=[0, 1, 3, 2])
+            return g.MatMul(in_parts(y, texts, places), other)
+
+        alike = g.Sub(g.Mul(with_others(directions), 10.0), 5.0)
+        weights = self.masked_softmax(g.Add(alike, with_others(x)), g.Unsqueeze(is_word, [2]))
+        match = g.MatMul(weights, in_parts(x, partners, other_places))
+        aligned = g.Concat(match, g.ReduceSum(g.Mul(weights, alike), [3]), axis=3)
+
+        # Each word is found again by its part and its place in that. Padding takes the last word's.
+        lengths, counts = g.Unsqueeze(g.Max(lengths, 1), [1]), g.Unsqueeze(counts, [1])
+        words = g.Min(g.Range(0, g.Gather(g.Shape(x), 1), 1), g.Sub(lengths, 1))
+        part = g.Div(g.Mul(words, counts), lengths)
+        place = g.Sub(words, self.start_of(part, lengths, counts))
+        index = g.Concat(g.Unsqueeze(part, [2]), g.Unsqueeze(place, [2]), axis=2)
+        return g.GatherND(aligned, index, batch_dims=1)
+
+    def parts(self, lengths: str, counts: str) -> tuple[str, str]:
+        """Give the places of each text's parts, as (texts, parts, words), and which hold words."""
+        g = self.g
+        numbers = g.Unsqueeze(g.Range(0, g.ReduceMax(counts, keepdims=0), 1), [1])
+        lengths, counts = g.Unsqueeze(lengths, [1, 2]), g.Unsqueeze(counts, [1, 2])
+        starts = self.start_of(numbers, lengths, counts)
+        ends = g.Min(self.start_of(g.Add(numbers, 1), lengths, counts), lengths)
+        widest = g.Max(g.ReduceMax(g.Sub(ends, starts), keepdims=0), 1)
+        places = g.Add(starts, g.Range(0, widest, 1))
+        return g.Min(places, lengths), g.Less(places, ends)
+
+    def start_of(self, part: str, lengths: str, counts: str) -> str:
+        """Round part * lengths / counts up."""
+        g = self.g
+        return g.Div(g.Add(g.Mul(part, lengths), g.Sub(counts, 1)), counts)
 
     def masked_softmax(self, scores: str, visible: str) -> str:
         g = self.g

@@ -1,4 +1,4 @@
-"""Write a model in another tool's format."""
+"""Write a model in another tool's format, or as a folder that runs without torch."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("format", choices=["bilm-tf", "onnx"], help="AllenNLP reads the bilm-tf format too")
+    what = "standalone is a folder with its own run.py; AllenNLP reads the bilm-tf format too"
+    add("format", choices=["standalone", "onnx", "bilm-tf"], help=what)
     add("model", metavar="MODEL", help="a saved folder, Hub repository or 'bundled'")
     add("out", type=Path, metavar="OUT", help="the folder to create, or the file for onnx")
 

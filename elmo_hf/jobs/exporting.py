@@ -1,21 +1,29 @@
 """Write a model in another tool's format."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from elmo_hf.published import resolve
 
 
 def export(model: str | Path, output: str | Path, format: str) -> None:
-    """Write a model for another tool.
+    """Write a model for another tool, or as a folder that runs by itself.
 
     Args:
-        model: A folder or a name, as `load` takes it.
-        output: A new or empty folder for "bilm-tf", or a file for "onnx".
-        format: AllenNLP reads "bilm-tf" too, and "onnx" needs the extra of that name.
+        model: A folder or a name, as `load` takes it. For "standalone", "bundled" is the tagger.
+        output: A new or empty folder, or a file for "onnx".
+        format: "standalone", "onnx" or "bilm-tf", which AllenNLP reads too. The first two need the
+            `onnx` extra.
 
     >>> export("bundled", "example-export", "bilm-tf")
     """
-    if format == "onnx":
+    if format in ("standalone", "onnx") and not find_spec("onnx"):
+        raise ValueError('exporting needs onnx: pip install "elmo-hf[onnx]"')
+    if format == "standalone":
+        from .standalone.job import export_standalone
+
+        export_standalone(model, Path(output))
+    elif format == "onnx":
         from elmo_hf.conversion.export_onnx import export_onnx
 
         export_onnx(resolve(model), Path(output))
@@ -24,4 +32,4 @@ def export(model: str | Path, output: str | Path, format: str) -> None:
 
         export_bilm_tf(resolve(model), Path(output))
     else:
-        raise ValueError(f"format must be 'bilm-tf' or 'onnx', not {format!r}")
+        raise ValueError(f"format must be 'standalone', 'onnx' or 'bilm-tf', not {format!r}")

@@ -8,7 +8,7 @@ from elmo_hf.model.tokenization_elmo import Offsets
 from elmo_hf.tasks.spans import Span
 
 _PATH = r"[^\s<>\"，。、]*[\w/]"
-_ADDRESS = re.compile(
+ADDRESS = re.compile(
     r"(?<![\w.+-])(?:"
     rf"(?i:[a-z]+://|www\.|mailto:){_PATH}"
     r"|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
@@ -24,17 +24,20 @@ def outside_addresses(spans: list[Span], text: str, words: Sequence[Offsets]) ->
     """
     if not spans:
         return
-    found = _ADDRESS.finditer(text, words[0][0], words[-1][1])
+    found = ADDRESS.finditer(text, words[0][0], words[-1][1])
     addresses = [_words_touching(address.span(), words) for address in found]
     for span in spans:
         indices = range(span.start, span.end)
-        is_name = span.type.upper().startswith(_NAME_TYPES)
-        cut = [address for address in addresses if is_name or not address.issubset(indices)]
+        cut = [x for x in addresses if is_name(span.type) or not x.issubset(indices)]
         cut_words = {index for address in cut for index in address}
         for is_cut, group in groupby(indices, key=cut_words.__contains__):
             if not is_cut:
                 kept = list(group)
                 yield Span(kept[0], kept[-1] + 1, span.type)
+
+
+def is_name(type_: str) -> bool:
+    return type_.upper().startswith(_NAME_TYPES)
 
 
 def _words_touching(place: Offsets, words: Sequence[Offsets]) -> set[int]:
