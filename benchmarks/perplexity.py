@@ -12,11 +12,15 @@ import torch
 from workload import read_sentences
 
 from elmo_hf import BUNDLED_MODEL, ElmoForLanguageModeling, ElmoTokenizer
-from elmo_hf.jobs.scoring.scores import perplexity, score_sentences
+from elmo_hf.jobs.scoring.scores import predict_words
 from elmo_hf.runtime.loading import load_model
 
 WARM_UP_SENTENCES = 2
 ROWS = 64
+
+
+def perplexity(*log_probs: np.ndarray) -> float:
+    return np.exp(-np.concatenate(log_probs).mean())
 
 
 def as_ids(sentences: Iterable[str], tokenizer: ElmoTokenizer) -> Iterator[str]:
@@ -73,7 +77,7 @@ def main() -> None:
     test = list(read_sentences([arguments.test]))
 
     words = map(tokenizer.tokenize, test)  # to the 5-gram too, all unknown words are one
-    scores = list(score_sentences(model, tokenizer, words, spelled=False))
+    scores = list(predict_words(model, tokenizer, words))
     forwards, backwards = [s.forward for s in scores], [s.backward for s in scores]
     forward = perplexity(*forwards)
     print(f"forward {forward:.1f}, backward {perplexity(*backwards):.1f}")

@@ -53,6 +53,7 @@ from .jobs.exporting import export
 from .jobs.prediction import predict_file
 from .jobs.reading import read
 from .jobs.scoring.job import score, score_file
+from .jobs.scoring.likeliest import likeliest_words
 from .jobs.senses.job import usages
 from .model.bilm import BiLm, ElmoState
 from .model.bilstm import BiLstm
@@ -113,6 +114,7 @@ __all__ = [
     "evaluate",
     "export",
     "finetune",
+    "likeliest_words",
     "load",
     "load_answerer",
     "load_classifier",

@@ -15,7 +15,7 @@ OPTIONS = RECIPE_OPTIONS + RUN_OPTIONS + FILE_OPTIONS
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    corpus = "train on these files, plain or compressed, with a sentence on each line"
+    corpus = "train on these files, plain or compressed, with a sentence a line, or FASTA"
     add("corpus", nargs="+", type=Path, metavar="CORPUS", help=corpus)
     output = "save the model and its checkpoints in this folder"
     add("--output", required=True, type=Path, metavar="DIR", help=output)

@@ -1,18 +1,18 @@
-"""Print the perplexity of each line of a text, and of all of it."""
+"""Print the perplexity of each line of a text, or the surprisal of each word."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 from elmo_hf_settings.options import warn_of_no_effect
-from elmo_hf_settings.reading import TEXT_OPTIONS
+from elmo_hf_settings.reading import SURPRISAL_OPTIONS
 
 from .common import add_inputs, add_model, add_output
 from .options import add_options, keywords
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_inputs(parser, "a sentence a line")
-    add_options(parser, *TEXT_OPTIONS)
+    add_inputs(parser, "a sentence a line, FASTA")
+    add_options(parser, *SURPRISAL_OPTIONS)
     add_model(parser)
     add_output(parser, ["text", "jsonl", "csv", "tsv", "words"])
     add = parser.add_argument
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
         surprisal=arguments.surprisal,
         device=arguments.device,
         precision=arguments.precision,
-        **keywords(arguments, *TEXT_OPTIONS),
+        **keywords(arguments, *SURPRISAL_OPTIONS),
     )
     if total.words:  # on standard error, since programs read the rows
         print(

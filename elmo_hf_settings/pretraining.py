@@ -41,6 +41,12 @@ class Pretraining:
         2048, WHOLE, "give each process this many words in a step, counted between spaces"
     )
     pretokenized: bool = option(False, FLAG, "split the text at white space alone")
+    split: str | None = option(
+        None,
+        one_of("words", "characters"),
+        "take these as the model's words; by default characters for FASTA and for a model that "
+        "reads them already, and else words",
+    )
     seed: int = option(0, SEED, "draw the first weights and the order of sentences from this seed")
 
 

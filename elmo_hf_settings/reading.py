@@ -55,6 +55,12 @@ class ReadOptions:
         (), COLUMNS, f"the column of the text, or two for a pair: {_COLUMN}", keyword="text_column"
     )
     word_column: str | None = option(None, COLUMN, f"the column of the words: {_COLUMN}")
+    group_columns: Sequence[str] = option(
+        (),
+        COLUMNS,
+        "with --word-column, the column that says which text a word belongs to; or several",
+        keyword="group_column",
+    )
     label_columns: Sequence[str] = option(
         (),
         COLUMNS,
@@ -92,12 +98,16 @@ class ReadOptions:
     @property
     def columns(self) -> list[str]:
         """List every column that the user has named."""
-        return [*listed(self.word_column), *self.text_columns, *self.label_columns]
+        of_words = [*listed(self.word_column), *self.group_columns]
+        return [*of_words, *self.text_columns, *self.label_columns]
 
 
 FILE_OPTIONS = options_of(ReadOptions, "text_column", "input_format", "encoding")
 TEXT_OPTIONS = [*FILE_OPTIONS, *options_of(ReadOptions, "pretokenized")]
 SENTENCE_OPTIONS = options_of(ReadOptions, "lines", "wrapped", "language")
+SURPRISAL_OPTIONS = TEXT_OPTIONS + options_of(
+    ReadOptions, "word_column", "group_column", "language"
+)
 QUESTION_OPTIONS = options_of(ReadOptions, "question")
 LABELLED_OPTIONS = TEXT_OPTIONS + options_of(
     ReadOptions, "word_column", "label_column", "label_names", "scheme", "problem_type"

@@ -14,6 +14,7 @@ from elmo_hf.conversion import convert
 from elmo_hf.jobs.embedding.embedder import Embedder, Embedding
 from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
+from elmo_hf.jobs.scoring.likeliest import LikeliestWords
 from elmo_hf.jobs.scoring.scores import Score
 from elmo_hf.tasks.classification.data import LabelledTexts
 from elmo_hf.tasks.predictor import Predictor
@@ -64,7 +65,15 @@ SECTIONS: dict[str, list[Documented]] = {
         LabelledTexts,
     ],
     "Fine-tuning": [elmo_hf.finetune, elmo_hf.evaluate, elmo_hf.create_optimizer],
-    "Language models": [elmo_hf.pretrain, elmo_hf.score, elmo_hf.score_file, TextScore, Score],
+    "Language models": [
+        elmo_hf.pretrain,
+        elmo_hf.score,
+        elmo_hf.score_file,
+        TextScore,
+        Score,
+        elmo_hf.likeliest_words,
+        LikeliestWords,
+    ],
 }
 HEAD = """# Reference
 

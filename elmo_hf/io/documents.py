@@ -1,7 +1,7 @@
 """Texts without labels are read as a stream: the lines of files, or the records of tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from elmo_hf_settings.reading import ReadOptions, listed
 
@@ -13,9 +13,10 @@ from .sources import Source, object_records, open_files, paths_of
 from .table import IDS, Table
 from .text_columns import TEXT_NAMES, Shape, Text, choose_texts, text_of, with_pairs
 
-__all__ = ["FORMAT_NAMES", "Document", "Shape", "Text", "read_documents", "texts_in"]
+__all__ = ["FORMAT_NAMES", "Document", "Shape", "Text", "read_documents", "read_tables", "texts_in"]
 
-FORMAT_NAMES = [name for name in FORMATS if name != "fasta"]
+FORMAT_NAMES = list(FORMATS)
+TABLE_FORMATS = ["parquet", "jsonl", "json", "csv", "tsv"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Document:
     place: Place
     id: str | int | None = None
     ending: str | None = None  # of a line of plain text. A record has none
+    columns: Mapping[str, object] = field(default_factory=dict)  # all of its row in a table
+    is_protein: bool = False
 
     @property
     def text(self) -> Text:
@@ -56,14 +59,29 @@ def read_documents(
         return
     wanted = Wanted(formats, {*TEXT_NAMES, *map(str.lower, shape.preferred)})
     for file in open_files(paths, wanted, reading):
-        file_format = FORMATS[format_of(file)]
-        records = file_format.records(file)
-        if file_format.is_prose and not reading.text_columns:
+        kind = format_of(file)
+        records = FORMATS[kind].records(file)
+        if FORMATS[kind].is_prose and not reading.text_columns:
             for place, values in records:
                 text = _split(str(values["text"]), reading)
                 yield Document((text,), place, ending=str(values.get("ending", "")))
-        else:
-            yield from _documents(Table(records, reading), shape)
+            continue
+        documents = _documents(Table(records, reading), shape)
+        if kind in ("fasta", "conllu"):  # whose keys are ours, and not the user's columns
+            documents = (replace(x, columns={}, is_protein=kind == "fasta") for x in documents)
+        yield from documents
+
+
+def read_tables(source: Source, reading: ReadOptions) -> Iterator[Table]:
+    """Yield each file, or the rows in Python, as a table whose columns the job chooses."""
+    paths = paths_of(source)
+    if paths is None:
+        sources = iter([object_records(source, "the table", lambda _: None, "a row of a table")])
+    else:
+        files = open_files(paths, Wanted(TABLE_FORMATS, TEXT_NAMES), reading)
+        sources = (FORMATS[format_of(file)].records(file) for file in files)
+    tables = (Table(records, reading) for records in sources)
+    return (table for table in tables if table.sample)
 
 
 def texts_in(
@@ -95,7 +113,7 @@ def _documents(table: Table, shape: Shape) -> Iterator[Document]:
     keys = choose_texts(table, shape)
     for record in table:
         texts = tuple(_split(text_of(record, key, empty=""), table.reading) for key in keys)
-        yield Document(texts, record.place, id_of(record, table))
+        yield Document(texts, record.place, id_of(record, table), columns=record.values)
 
 
 def _from_text(row: object) -> dict[str, object] | None:

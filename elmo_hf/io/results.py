@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from .text import printable, to_json
 SEPARATORS = {"tsv": "\t", "csv": ","}
 SUFFIXES = {".jsonl": "jsonl", ".json": "jsonl", ".tsv": "tsv", ".csv": "csv", ".html": "html"}
 SUFFIXES |= {".conll": "conll", ".txt": "text"}
+_SIGNED_WORDS = re.compile(r"[-+@][^=(|!\d]*")  # without a call, a link or a reference to a cell
 
 Row = Mapping[str, object]
 
@@ -71,8 +73,11 @@ def format_for(output: Path | None, formats: Sequence[str]) -> str | None:
     return found if found in formats else None
 
 
-def as_rows(rows: Iterable[Row], kind: str) -> Iterator[str]:
-    """Write rows as "jsonl", "tsv" or "csv". A table's heading is the keys of its first row."""
+def as_rows(rows: Iterable[Row], kind: str, keeps_signs: bool = False) -> Iterator[str]:
+    """Write rows as "jsonl", "tsv" or "csv". A table's heading is the keys of its first row.
+
+    With `keeps_signs`, a cell such as "--" or "+animate", which can run nothing, is left as it is.
+    """
     if kind == "jsonl":
         yield from (to_json(row) + "\n" for row in rows)
         return
@@ -80,24 +85,37 @@ def as_rows(rows: Iterable[Row], kind: str) -> Iterator[str]:
     for row in rows:
         if not heading:
             heading = list(row)
-            yield table_line(heading, kind)
+            yield table_line(heading, kind, keeps_signs)
         # Where only some records have an id, the others' place stands in that column.
         place = f"{row.get('file')}:{row.get('line')}"
         fallback = {"id": place, "file": row.get("id")}
-        yield table_line([row.get(key, fallback.get(key)) for key in heading], kind)
+        yield table_line([row.get(key, fallback.get(key)) for key in heading], kind, keeps_signs)
 
 
-def table_line(values: Iterable[object], kind: str) -> str:
+def with_all_keys(rows: Iterable[Row]) -> Iterator[Row]:
+    """Give each row the keys of all, so that a table loses none. The rows wait on disk."""
+    blank: dict[str, object] = {}
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+        for row in rows:
+            blank |= dict.fromkeys(row)
+            file.write(to_json(row) + "\n")
+        file.seek(0)
+        yield from (blank | json.loads(line) for line in file)
+
+
+def table_line(values: Iterable[object], kind: str, keeps_signs: bool = False) -> str:
     line = io.StringIO()
     writer = csv.writer(line, delimiter=SEPARATORS[kind], lineterminator="\n")
-    writer.writerow(map(_cell, values))
+    writer.writerow(_cell(value, keeps_signs) for value in values)
     return line.getvalue()
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, keeps_signs: bool) -> str:
     """A spreadsheet would run a text that begins with one of these signs, so an ' goes first."""
     if isinstance(value, list | dict):
         return to_json(value)
     text = printable("" if value is None else str(value).replace("\r\n", "\n"), keep="\n\t")
+    if keeps_signs and _SIGNED_WORDS.fullmatch(text):
+        return text
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and len(text) > 1
     return f"'{text}" if is_formula and not is_number(text) else text

@@ -58,7 +58,8 @@ def printable(text: str, keep: str = "") -> str:
 
 def to_json(value: object) -> str:
     """Write JSON on one line, and escape the control characters that the json module leaves."""
-    return _CONTROL.sub(lambda x: f"\\u{ord(x[0]):04x}", json.dumps(value, ensure_ascii=False))
+    text = json.dumps(value, ensure_ascii=False, default=str)  # a user's table may hold dates
+    return _CONTROL.sub(lambda x: f"\\u{ord(x[0]):04x}", text)
 
 
 def read_lines(

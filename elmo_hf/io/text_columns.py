@@ -19,8 +19,8 @@ PAIRS = [
     ),
 ]
 OTHER_TEXTS = ["review", "tweet", "content", "message", "comment", "body", "utterance", "document"]
-TEXT_RANKS = [["text"], ["sentence"], ["tokens"], ["words"], OTHER_TEXTS]
-TEXT_NAMES = {"id", *(name for names in [*TEXT_RANKS, *PAIRS] for name in names)}
+TEXT_RANKS = [["text"], ["sentence"], ["tokens"], ["words"], OTHER_TEXTS, ["sequence"]]
+TEXT_NAMES = {"id", "word", *(name for names in [*TEXT_RANKS, *PAIRS] for name in names)}
 
 Text = str | Sequence[str]  # raw, or its words
 
@@ -30,11 +30,12 @@ class Shape(NamedTuple):
 
     counts: Collection[int] = (1,)  # 1 for a single text, and 2 for a pair
     preferred: Sequence[str] = ()  # the columns that a model was trained on
+    other_flag: str = ""  # which an error about the columns names beside --text-column
 
 
 def choose_texts(table: Table, shape: Shape, taken: Collection[str] = ()) -> list[str]:
     """Choose by the option, else by the headings, else the columns that alone are left."""
-    flag = "--text-column" + (", twice for a pair" if 2 in shape.counts else "")
+    flag = "--text-column" + (", twice for a pair" if 2 in shape.counts else "") + shape.other_flag
     if table.reading.text_columns:
         keys = [table.named(name, "--text-column") for name in table.reading.text_columns]
         if len(keys) not in shape.counts:

@@ -63,6 +63,8 @@ def test_a_fault_is_reported_with_its_place(text, message, tmp_path):
         ">P1\nMKTAYIAKQR QI\n",
         "> P1\nMKTAYIAKQR\nQI\n",
         ">P1;P1\nA line about it\n MKTAYIAKQR QI*\n",
+        "My proteins, March\n\n>P1\nMKTAYIAKQR\nQI\n",
+        ">P1\nMKTAYIAKQRQI\nCCHHHHHHEECC\n",
     ],
 )
 def test_proteins_are_known_under_any_name(text, model_folder, tmp_path):
@@ -85,6 +87,11 @@ def test_quoted_mail_is_still_text(text, kind, model_folder, tmp_path):
     (tmp_path / "in").write_text(text)
     elmo_hf.embed_file(tmp_path / "in", tmp_path / "out.npz", model_folder, input_format=kind)
     assert list(np.load(tmp_path / "out.npz")) == ["0", "1"]
+
+
+def test_a_reply_under_a_greeting_is_text(tmp_path):
+    (tmp_path / "mail").write_text("Hello\n>Coming?\nYES\n")
+    assert len(list(read_documents(tmp_path / "mail", ReadOptions()))) == 3
 
 
 def test_concat_puts_the_layers_side_by_side(model_folder):

@@ -7,14 +7,12 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from elmo_hf.io.documents import FORMAT_NAMES, Document
+from elmo_hf.io.documents import Document
 from elmo_hf.io.records import Place
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
 
 from .writers import Key
-
-FORMATS = ["fasta", *FORMAT_NAMES]
 
 
 class Inputs:

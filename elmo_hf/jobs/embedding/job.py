@@ -18,7 +18,7 @@ from elmo_hf_settings.options import given, takes
 from elmo_hf_settings.reading import TEXT_OPTIONS, ReadOptions
 
 from .embedder import load
-from .inputs import FORMATS, Inputs
+from .inputs import Inputs
 from .layers import require_known, shape_of
 from .parts import rank_and_processes, read_part, write_parts
 from .writers import choose_writer, require_room_in_header, write_hdf5, write_safetensors
@@ -73,7 +73,7 @@ def embed_file(
             database, allows_slashes=write is not write_hdf5, several_files=are_several(paths)
         )
         stack.enter_context(closing(inputs))
-        inputs.add(read_documents(source, reading, FORMATS))
+        inputs.add(read_documents(source, reading))
 
         embedder = load(model, device, precision)
         if write is write_safetensors:

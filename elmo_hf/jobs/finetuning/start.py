@@ -30,6 +30,7 @@ from .word_vectors import read_word_vectors
 CONTINUING_RATE = 1e-3  # a new head's rate would undo what a trained one knows
 MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 MAX_WORDS = 50_000  # of the training text, in the head's table
+RESIDUES = set("ABCDEFGHIJKLMNOPQRSTUVWXYZ*-.")
 
 Start = tuple[ElmoTaskModel, ElmoTokenizer]
 
@@ -91,13 +92,18 @@ def with_a_new_head(
 ) -> Start:
     encoder, tokenizer = load_model(ElmoModel, base)
     rule = "refuse" if tokenizer.unspaced_scripts == "refuse" else "split"
+    split = tokenizer.split
     if data.is_split:
-        rule = rule_for(word for x in data.examples for word in _strings(x.input))
+        given = [word for x in data.examples for word in _strings(x.input)]
+        rule = rule_for(given)
+        if set(given) <= RESIDUES:
+            split = "characters"
     task_tokenizer = partial(
         ElmoTokenizer.from_pretrained,
         tokenizer.name_or_path,
         # Only a table of words needs the vocabulary, since a task has no softmax.
         vocabulary=tokenizer.vocabulary if encoder.config.word_embedding_size else None,
+        split=split,
         unspaced_scripts=rule,
         lowercase_features=True,
         feature_characters=[],

@@ -8,28 +8,53 @@ import re
 import tempfile
 import textwrap
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from elmo_hf.io.documents import Text, read_documents
+from elmo_hf.io.documents import Document, Text, read_documents
 from elmo_hf.io.sources import Source
 from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf_settings.reading import ReadOptions
 
 HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when there is no validation text
 PIECE_CHARACTERS = 2000  # a longer line trains as several sentences, which bounds memory
+_PROTEIN = re.compile(r"[A-Z*]{10,}")
 _WORD_BREAK = re.compile(f" |(?<=[{UNSPACED}])(?=[^ ])")
 
 
 def read_texts(source: Source, reading: ReadOptions) -> Iterator[Text]:
+    return (document.text for document in read_corpus(source, reading))
+
+
+def read_corpus(source: Source, reading: ReadOptions) -> Iterator[Document]:
     if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
         raise ValueError(
             "a string in a list is a text, and all of these are the names of files: to read those "
             "files, give each as a pathlib.Path"
         )
-    return (document.text for document in read_documents(source, reading))
+    return _of_one_kind(read_documents(source, reading))
+
+
+def _of_one_kind(documents: Iterable[Document]) -> Iterator[Document]:
+    first = None
+    for document in documents:
+        first = first or document
+        if document.is_protein != first.is_protein:
+            files = f"{first.place.source} and {document.place.source}"
+            raise ValueError(f"only one of {files} is FASTA: a corpus is all proteins or all text")
+        yield document
+
+
+def require_words(sample: Sequence[Text]) -> None:
+    """Refuse to take whole proteins for words, unless the user has asked for that."""
+    runs = [text for text in sample if isinstance(text, str) and _PROTEIN.fullmatch(text.strip())]
+    if 2 * len(runs) > len(sample):
+        raise ValueError(
+            f"{runs[0]!r:.30} and most lines after it would be one word each: give --split "
+            "characters if they are proteins, and else --split words"
+        )
 
 
 def _names_a_file(item: object) -> bool:
@@ -37,11 +62,12 @@ def _names_a_file(item: object) -> bool:
     return isinstance(item, str) and os.path.isfile(item)  # noqa: PTH113
 
 
-def as_lines(sentences: Iterable[Text]) -> Iterator[str]:
+def as_lines(sentences: Iterable[Text], split: str | None = None) -> Iterator[str]:
     """Yield lines with one space between words. Skip blank sentences, and split very long ones."""
     for sentence in sentences:
         text = sentence if isinstance(sentence, str) else " ".join(sentence)
-        line = " ".join(text.split())
+        words = "".join(text.split()) if split == "characters" else text.split()
+        line = " ".join(words)
         if len(line) > PIECE_CHARACTERS:
             yield from textwrap.wrap(line, PIECE_CHARACTERS, break_on_hyphens=False)
         elif line:

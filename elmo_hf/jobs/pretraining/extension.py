@@ -56,6 +56,7 @@ def extend_softmax(
     return extended, ElmoTokenizer.from_pretrained(
         tokenizer.name_or_path,
         vocabulary=words,
+        split=tokenizer.split,
         unspaced_scripts=tokenizer.unspaced_scripts,
         max_characters_per_token=tokenizer.max_characters_per_token,
     )

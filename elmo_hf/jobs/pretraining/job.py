@@ -13,7 +13,7 @@ from elmo_hf_settings.options import given, takes, warn_of_no_effect
 from elmo_hf_settings.pretraining import RECIPE_OPTIONS, RUN_OPTIONS, PretrainingRun
 from elmo_hf_settings.reading import FILE_OPTIONS, ReadOptions
 
-from .corpus import as_lines, read_texts
+from .corpus import as_lines, read_corpus, read_texts
 from .record import RECORD
 from .run import Run
 
@@ -32,6 +32,7 @@ def pretrain(
 
     Args:
         corpus: Text in any of the forms that `score` takes, with a sentence on each line.
+            From FASTA, the model learns to read residues.
         output: A new or empty folder for the model and its checkpoints.
         validation: Text to measure on, in any of those forms. By default it is a sample of
             the corpus, which is then not trained on.
@@ -52,8 +53,10 @@ def pretrain(
     if "start_from" in recipe_options and recipe_options.pop("size", None):
         warn_of_no_effect("size", "on a model that goes on from another")
     reading = ReadOptions(**given(options, FILE_OPTIONS))
-    first, sentences = peek(read_texts(corpus, reading), 1)
-    if not all(isinstance(sentence, str) for sentence in first):
+    first, documents = peek(read_corpus(corpus, reading), 1)
+    if any(document.is_protein for document in first):
+        recipe_options.setdefault("split", "characters")
+    elif not all(isinstance(document.text, str) for document in first):
         recipe_options["pretokenized"] = True  # the sentences came as lists of words
     held_out = None if validation is None else list(as_lines(read_texts(validation, reading)))
     if validation is not None and not held_out:
@@ -61,7 +64,8 @@ def pretrain(
     output = Path(output)
     with checkpoints.running_in(output):
         earlier = checkpoints.earlier_run(output, RECORD, run_options.resume)
-        run = Run(as_lines(sentences), held_out, output, earlier, recipe_options, run_options)
+        sentences = (document.text for document in documents)
+        run = Run(sentences, held_out, output, earlier, recipe_options, run_options)
         record = run.train_and_save()
     _warn_if_nothing_was_learnt(record, output)
     return record

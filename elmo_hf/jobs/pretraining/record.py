@@ -3,11 +3,12 @@
 The record is published with the model, so it names a local parent model by its last name alone.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from accelerate import PartialState
 
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import RECORDS, load_config
 from elmo_hf.sharing.cards import derived_from, public_name
@@ -30,7 +31,11 @@ def choose_recipe(given: RunRecord, earlier: RunRecord, output: Path) -> Pretrai
         remembered["start_from"] = (output / PARENT_PATH).read_text(encoding="utf-8")
     recipe = Pretraining(**{**remembered, **given})
     if recipe.start_from:
-        load_config(resolve(recipe.start_from))  # refuse a wrong name before reading the corpus
+        parent = resolve(recipe.start_from)
+        load_config(parent)  # refuse a wrong name before reading the corpus
+        inherits_split = recipe.split is None and not earlier
+        if inherits_split and ElmoTokenizer.from_pretrained(parent).split == "characters":
+            return replace(recipe, split="characters")
     return recipe
 
 

@@ -12,6 +12,7 @@ import torch
 from accelerate import PartialState
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
+from elmo_hf.io.records import peek
 from elmo_hf.model.configuration_elmo import FORMAT_VERSION
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
@@ -27,7 +28,7 @@ from elmo_hf.training.progress import without_other_bars
 from elmo_hf_settings.pretraining import PretrainingRun
 
 from .batches import Batches
-from .corpus import Corpus, hold_out
+from .corpus import Corpus, as_lines, hold_out, require_words
 from .extension import extend_softmax
 from .frequencies import bias_corrections
 from .perplexity import measure
@@ -37,7 +38,7 @@ from .start import starting_model
 from .supervisor import Supervisor
 from .vocabulary import count_words, is_new_language
 
-LANGUAGE_SAMPLE, FREQUENCY_SAMPLE = 2000, 100  # sentences
+LANGUAGE_SAMPLE, FREQUENCY_SAMPLE, SPLIT_SAMPLE = 2000, 100, 100  # sentences
 WARMUP_SHARE, WARMUP_LIMIT = 0.1, 200  # steps
 VOCABULARY_NOTICE = (
     "Its vocabulary holds the words of its training text, which anyone can read in the "
@@ -51,7 +52,7 @@ class Run:
 
     def __init__(
         self,
-        lines: Iterable[str],
+        sentences: Iterable[Sentence],
         validation: list[str] | None,
         output: Path,
         earlier: RunRecord,
@@ -63,6 +64,11 @@ class Run:
         self.device = choose_device(run_options.device)
         PartialState(cpu=self.device.type == "cpu").wait_for_everyone()
         self.recipe = recipe = choose_recipe(recipe_options, earlier, output)
+        if recipe.split is None and not earlier:
+            first, sentences = peek(sentences, SPLIT_SAMPLE)
+            require_words(first)
+        lines = as_lines(sentences, recipe.split)
+        validation = validation and list(as_lines(validation, recipe.split))
 
         version = earlier.get("format_version", FORMAT_VERSION)
         # A stopped run of format 1 goes on with its batches, for which only spaces were counted.

@@ -28,12 +28,14 @@ def starting_model(recipe: Pretraining, sentences: Iterable[str], sample: list[s
     """Make or load the model. A `sample` of the sentences shows their language and spacing."""
     if recipe.start_from is None:
         config = ElmoConfig.from_dict(dict(SIZES[recipe.size].architecture))
-        tokenizer = ElmoTokenizer(unspaced_scripts=_unspaced_rule(recipe, sample, "split"))
+        rule = _unspaced_rule(recipe, sample, "split")
+        tokenizer = ElmoTokenizer(split=recipe.split or "words", unspaced_scripts=rule)
         start = _with_a_new_softmax(recipe, config, tokenizer, sentences)
     else:
         start = _from_a_parent(recipe, recipe.start_from, sentences, sample)
     config = start.model.config
-    config.language = detect_language(sample) or config.language
+    has_words = start.tokenizer.split == "words"
+    config.language = (detect_language(sample) or config.language) if has_words else None
     default_dropout = 0.1 if recipe.epochs > 1 else 0.0  # a single pass cannot overfit
     config.lm_dropout = default_dropout if recipe.dropout is None else recipe.dropout
     return start
@@ -50,6 +52,7 @@ def _from_a_parent(
         model, tokenizer = load_model(ElmoModel, folder)
     tokenizer = ElmoTokenizer.from_pretrained(
         folder,
+        split=recipe.split or tokenizer.split,
         unspaced_scripts=_unspaced_rule(recipe, sample, tokenizer.unspaced_scripts),
         max_characters_per_token=tokenizer.max_characters_per_token,
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 from elmo_hf.io.files import File
 from elmo_hf.io.records import SAMPLE, Notes, Place
 
-TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "in", "src"]
+TEXT_PARTS = ["text", "texts", "sentences", "sents", "words", "tokens", "sequences", "in", "src"]
 LABEL_PARTS = ["labels", "label", "tags", "out", "tgt"]
 CLASSES_OF_SEQ_IN = "label"  # ATIS and SNIPS keep each sentence's class in a third file
 _NOT_LINES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".conll", ".conllu", ".iob", ".bio"}

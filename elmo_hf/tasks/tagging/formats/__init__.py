@@ -8,8 +8,10 @@ from . import (
     conll,
     conll2012,
     conllu,
+    fasta,
     lists,
     parallel,
+    residues,
     spans,
     webanno,
     word_rows,
@@ -29,6 +31,7 @@ def _from_tuple(row: object) -> dict[str, object] | None:
 FORMATS = Formats(
     of_files={
         "brat": brat,
+        "fasta": fasta,
         "parallel": parallel,
         "webanno": webanno,
         "conllu": conllu,
@@ -36,7 +39,7 @@ FORMATS = Formats(
         "word-tag": word_tags,
         **dict.fromkeys(conll.SEPARATORS, conll),
     },
-    of_tables=[spans, word_rows, lists],
+    of_tables=[spans, residues, word_rows, lists],
     from_tuple=_from_tuple,
     headings=columns.HEADINGS,
 )

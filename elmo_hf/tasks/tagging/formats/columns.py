@@ -14,7 +14,7 @@ from elmo_hf.model.label_schemes import OUTSIDE
 from elmo_hf.tasks.spans import are_brackets
 from elmo_hf.tasks.tagging.schemes import holds_entities
 
-WORD_NAMES = ["tokens", "words", "token", "word", "form", "text", "sentence"]
+WORD_NAMES = ["tokens", "words", "token", "word", "form", "text", "sentence", "sequence", "seq"]
 LABEL_RANKS = [  # of two columns, that of the earlier rank is taken
     ["gold", "gold_label", "gold_tag", "true_label"],
     ["ner_tags", "ner", "ner_tag", "ne-coarse-lit"],
@@ -22,6 +22,8 @@ LABEL_RANKS = [  # of two columns, that of the earlier rank is taken
     ["entity", "bio", "iob"],
     ["upos"],
     ["pos_tags", "pos"],
+    ["secondary_structure", "structure", "ss", "ss3", "sst3", "dssp3", "q3"],
+    ["ss8", "sst8", "dssp8", "q8"],
 ]
 LABEL_NAMES = [name for names in LABEL_RANKS for name in names]
 HEADINGS = {*WORD_NAMES, *LABEL_NAMES, "sentence #", "sentence_id"}

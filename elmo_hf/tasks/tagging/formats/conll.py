@@ -19,7 +19,7 @@ from elmo_hf.model.label_schemes import OUTSIDE
 from elmo_hf.tasks.tagging.schemes import are_labels
 from elmo_hf.tasks.tagging.sentences import Sentence
 
-from . import lists, spans, word_rows
+from . import lists, residues, spans, word_rows
 
 SEPARATORS = {"tsv": "\t", "csv": ",;|", "columns": " "}  # by the name of the format
 END_WORDS = {"<s>", "</s>", "<eos>"}  # in any case, on a row of their own
@@ -41,7 +41,7 @@ def read(file: File, notes: Notes) -> Iterator[Sentence]:
     if len(table.keys) == 1:
         raise table.sample[0].place.error("one column, where a word and its label are needed")
     if table.keys:
-        layout = next(x for x in (spans, word_rows, lists) if x.recognise(table))
+        layout = next(x for x in (spans, residues, word_rows, lists) if x.recognise(table))
         yield from layout.read(table, notes)
 
 
