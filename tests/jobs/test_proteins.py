@@ -17,6 +17,7 @@ PAIRS = list(zip(PROTEINS.values(), LABELS.values(), strict=True))
 RECORDS = [{"words": list(text), "labels": list(labels)} for text, labels in PAIRS]
 
 
+@pytest.mark.filterwarnings("ignore:.*learnt nothing")
 @pytest.mark.parametrize("parent", [None, "language_model_folder"])
 def test_a_model_of_fasta_remembers_that_it_reads_residues(parent, tmp_path, request, cli):
     source, folder = written(tmp_path / "p.txt", f"My proteins\n{FASTA}"), tmp_path / "out"
@@ -88,8 +89,8 @@ def test_labels_that_do_not_fit_are_refused(proteins, labels, message, tmp_path)
 
 def test_a_tagger_of_residues_labels_fasta_and_raw_proteins(model_folder, tmp_path, cli):
     source, folder = written(tmp_path / "p.fasta", TWO_LINES), tmp_path / "out"
-    elmo_hf.finetune(source, source, folder, model=model_folder, epochs=2, lstm_size=8)
-    assert set(elmo_hf.evaluate(source, folder)["types"]) == set("HEC")
+    elmo_hf.finetune(source, source, folder, model=model_folder, epochs=8, lstm_size=16)
+    assert elmo_hf.evaluate(source, folder)["f1"] > 0.65  # always H would give 0.42
     printed = cli("tag", written(tmp_path / "new.fasta", FASTA), "--model", folder).out
     assert [json.loads(line)["id"] for line in printed.splitlines()] == list(PROTEINS)
     [result] = elmo_hf.load_tagger(folder).tag(["MKT"])
