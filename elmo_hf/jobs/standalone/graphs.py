@@ -14,8 +14,8 @@ from elmo_hf.model.modeling_elmo import (
     ElmoTaskModel,
 )
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.tasks.classification.data import problem_type_of
-from elmo_hf.tasks.classification.labels import MULTIPLE, REGRESSION
+from elmo_hf.tasks.texts.data import problem_type_of
+from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION
 
 from .entities import EntityWriter
 from .spelling import Speller
