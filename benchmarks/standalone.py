@@ -25,8 +25,8 @@ STARTS, TOLERANCE = 5, 1e-3
 def install(folder: Path, environment: Path) -> Path:
     venv.create(environment, symlinks=True)
     python = environment / "bin" / "python"
-    pip = [sys.executable, "-m", "pip", "--python", python]
-    subprocess.run([*pip, "install", "--quiet", "-r", folder / "requirements.txt"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet"]
+    subprocess.run([*pip, "--no-deps", "-r", folder / "requirements.txt"], check=True)
     return python
 
 

@@ -16,6 +16,7 @@ Shape = Sequence[int | str]  # a name stands for any size
 
 TABLES = "ai.onnx.ml"  # the domain of `LabelEncoder`
 OPSETS, IR_VERSION = {"": 18, TABLES: 3}, 8
+LARGE = 4096  # numbers, from which a constant is stored in fp16 if that loses nothing
 
 
 class Graph:
@@ -41,6 +42,8 @@ class Graph:
         array = np.asarray(value.detach() if isinstance(value, Tensor) else value)
         if not isinstance(value, np.ndarray):
             array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        if array.dtype == np.float32 and array.size >= LARGE and _fits_in_half(array):
+            return self.Cast(array.astype(np.float16), to=TensorProto.FLOAT)  # once, at loading
         self.constants.append(numpy_helper.from_array(array, next(self.names)))
         return self.constants[-1].name
 
@@ -77,6 +80,11 @@ class Graph:
     def proto(self) -> GraphProto:
         inputs = list(self.inputs.values())
         return helper.make_graph(self.nodes, next(self.names), inputs, self.outputs, self.constants)
+
+
+def _fits_in_half(array: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        return np.array_equal(array.astype(np.float16), array)
 
 
 def save_graph(graph: GraphProto, file: Path) -> None:

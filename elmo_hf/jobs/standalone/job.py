@@ -7,11 +7,14 @@ from pathlib import Path
 
 from huggingface_hub import ModelCard, ModelCardData
 from onnx import GraphProto
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from elmo_hf.conversion.onnx_graph import save_graph
 from elmo_hf.io.atomic import require_vacant, staged
 from elmo_hf.io.text import printable
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities
+from elmo_hf.model.tokenization_elmo import UNKNOWN_TOKEN, ElmoTokenizer
 from elmo_hf.model.unspaced import LONGEST_WORD, USUAL_WORD
 from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf.published import resolve
@@ -27,8 +30,8 @@ from elmo_hf_settings.tasks import TASKS
 from .graphs import GRAPHS
 
 HERE = Path(__file__).parent
-REQUIREMENTS = ["numpy", "onnxruntime>=1.19", "tokenizers>=0.22"]
-SENTENCE_SPLITTER = "sentencex>=1.0.26"
+REQUIREMENTS = ["numpy<3", "onnxruntime>=1.19,<2", "tokenizers>=0.22,<1"]  # 1.0 has other methods
+SENTENCE_SPLITTER = "sentencex>=1.0.26,<2"
 UNSEGMENTED = (  # a text that `require_segmented` refuses
     rf"[{UNSPACED}]{{{LONGEST_WORD + 1}}}|"
     rf"^(?![\s\S]*[{UNSPACED}] +[{UNSPACED}])[\s\S]*[{UNSPACED}]{{{USUAL_WORD + 1}}}"
@@ -55,12 +58,19 @@ def export_standalone(model: str | Path, out: Path) -> None:
     with staged(out) as folder:
         folder.mkdir()
         save_graph(graph, folder / "model.onnx")
-        predictor.tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"))
+        _splitter(predictor.tokenizer).save(str(folder / "tokenizer.json"))
         _write_json(folder / "labels.json", labels)
         _write_json(folder / "settings.json", _settings(predictor))
         (folder / "requirements.txt").write_text("\n".join([*requirements, ""]))
         shutil.copyfile(HERE / "run.py", folder / "run.py")
         _card(predictor, name, graph).save(folder / CARD)
+
+
+def _splitter(tokenizer: ElmoTokenizer) -> Tokenizer:
+    """Make a tokenizer whose plain `encode` gives the words' offsets, in any language's library."""
+    splitter = Tokenizer(WordLevel({UNKNOWN_TOKEN: 0}, UNKNOWN_TOKEN))
+    splitter.pre_tokenizer = tokenizer.backend_tokenizer.pre_tokenizer
+    return splitter
 
 
 def _settings(predictor: Predictor) -> dict[str, object]:

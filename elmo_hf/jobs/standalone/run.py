@@ -77,7 +77,9 @@ class Model:
     def split(self, text: str) -> list[Word]:
         if (pattern := self.settings["unsegmented_pattern"]) and re.search(pattern, text):
             raise ValueError("this model was trained on segmented words: put spaces between them")
-        return self.tokenizer.pre_tokenizer.pre_tokenize_str(NOT_TEXT.sub("\ufffd", text))
+        text = NOT_TEXT.sub("\ufffd", text)
+        offsets = self.tokenizer.encode(text).offsets
+        return [(text[start:end], (start, end)) for start, end in offsets]
 
     def sentences(self, text: str) -> Iterator[list[Word]]:
         from sentencex import get_sentence_boundaries  # which only a tagger needs
