@@ -16,9 +16,9 @@ from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
 from elmo_hf.jobs.scoring.likeliest import LikeliestWords
 from elmo_hf.jobs.scoring.scores import Score
-from elmo_hf.tasks.classification.data import LabelledTexts
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.tagging.data import LabelledFile
+from elmo_hf.tasks.texts.data import LabelledTexts
 from elmo_hf_settings.tasks import TASKS, TaskEntry
 
 Documented = Callable[..., object]  # a function or a class
