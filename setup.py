@@ -25,6 +25,7 @@ kernels = [
         # OpenMP is not linked: the kernels use torch's, and so its threads. To pass a tile's sums
         # to memcpy, clang would keep them out of the registers.
         extra_compile_args=["-O3", "-g0", "-fopenmp", "-fno-builtin-memcpy", "-mfma", *flags],
+        libraries=["m"],
         py_limited_api=True,
         optional=True,
     )

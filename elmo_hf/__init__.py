@@ -42,7 +42,13 @@ from transformers import (
     AutoTokenizer,
 )
 
-from .engines import choose, choose_for_a_head, set_engine
+from .engines import (
+    choose,
+    choose_for_a_bilstm,
+    choose_for_characters,
+    choose_for_sweeps,
+    set_engine,
+)
 from .engines.torch_internals import keep_the_loop
 from .jobs.adapters import migrate_adapter
 from .jobs.embedding.embedder import Embedder, Embedding, load
@@ -58,6 +64,8 @@ from .jobs.senses.job import usages
 from .model.bilm import BiLm, ElmoState
 from .model.bilstm import BiLstm
 from .model.configuration_elmo import ElmoConfig
+from .model.crf import Crf
+from .model.features import CharacterFeatures
 from .model.modeling_elmo import (
     ElmoForCoreference,
     ElmoForLanguageModeling,
@@ -143,7 +151,9 @@ AutoModelForTokenClassification.register(ElmoConfig, ElmoForTokenClassification)
 
 # The seams. The model's files import nothing else of ours, so that a saved folder can hold them.
 BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]
-BiLstm.choose_engine = choose_for_a_head  # type: ignore[method-assign, assignment]
+BiLstm.choose_engine = choose_for_a_bilstm  # type: ignore[method-assign, assignment]
+CharacterFeatures.choose_engine = choose_for_characters  # type: ignore[method-assign, assignment]
+Crf.choose_engine = staticmethod(choose_for_sweeps)  # type: ignore[method-assign]
 Loops.keep = staticmethod(keep_the_loop)  # type: ignore[method-assign]
 ElmoPreTrainedModel.publisher = CardPublisher()
 

@@ -1,5 +1,6 @@
-"""An engine is a faster way to run the LSTMs. It is used only where it gives the model's result."""
+"""An engine is a faster way to run a model. It is used only where it gives the model's result."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 
 import torch
@@ -7,14 +8,17 @@ from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm, ElmoState
 from elmo_hf.model.bilstm import BiLstm
+from elmo_hf.model.crf import SweepBothWays
+from elmo_hf.model.features import CharacterFeatures
 
 from .cpu import native
+from .cpu.heads import BiLstmInference, CharacterInference
 from .cpu.inference import Inference
 from .cpu.int8 import is_exact
 from .cpu.kernels import PORTABLE, Kernels
-from .cpu.task_lstms import TaskInference
 from .cpu.training import Training
-from .eligibility import why_ineligible
+from .eligibility import why_changed, why_ineligible, why_intercepted
+from .snapshot import kept_engine
 
 NAMES = ("auto", "reference", "cpu", "portable")
 
@@ -51,22 +55,39 @@ def choose(
     """Return the engine for one call of a biLM, or None if its own code should run."""
     if _selected == "reference" or (_selected == "auto" and torch.compiler.is_compiling()):
         return None
-    if reason := why_ineligible(bilm, state or ()):
-        if _selected == "auto":
-            return None
+    inputs = state or ()
+    engine: Inference | Training | None
+    if why_intercepted(inputs):
+        engine = None
+    elif dropout or _needs_gradients(inputs, bilm):
+        engine = None if why_changed(bilm) else Training(bilm)
+    else:
+        engine = kept_engine(bilm, Inference, _kernels())
+    if engine is None and _selected != "auto":
+        reason = why_ineligible(bilm, inputs)
         raise RuntimeError(f"the engine {_selected!r} cannot run this call: {reason}")
-    if dropout or _needs_gradients(*bilm.parameters(), *(state or ())):
-        return Training(bilm)
-    return Inference(bilm, _kernels())
+    return engine
 
 
-def choose_for_a_head(bilstm: BiLstm, x: Tensor) -> TaskInference | None:
+def choose_for_a_bilstm(bilstm: BiLstm, x: Tensor) -> BiLstmInference | None:
     """Return the engine for one call of a head's BiLSTM, or None. Training always uses torch's."""
-    if _selected == "reference" or torch.compiler.is_compiling():
+    if not _may_infer([x], bilstm):
         return None
-    if _needs_gradients(x, *bilstm.parameters()) or why_ineligible(bilstm, [x]):
+    return kept_engine(bilstm, BiLstmInference, _kernels())
+
+
+def choose_for_characters(features: CharacterFeatures) -> CharacterInference | None:
+    """Return the C kernels for one call of a head's features of characters, or None."""
+    if not (_may_infer([], features) and (build := _build())):
         return None
-    return TaskInference(bilstm, _kernels())
+    return kept_engine(features, CharacterInference, build)
+
+
+def choose_for_sweeps(*scores: Tensor) -> SweepBothWays | None:
+    """Return the C kernel for the sweeps of a CRF over these scores, or None."""
+    if not (_may_infer(scores) and (build := _build())):
+        return None
+    return build.sweep_both_ways
 
 
 def allow_int8(model: nn.Module) -> bool:
@@ -78,11 +99,22 @@ def allow_int8(model: nn.Module) -> bool:
     return is_possible
 
 
-def _needs_gradients(*tensors: Tensor) -> bool:
-    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+def _may_infer(inputs: Sequence[Tensor], module: nn.Module | None = None) -> bool:
+    if _selected == "reference" or torch.compiler.is_compiling():
+        return False
+    return not (_needs_gradients(inputs, module) or why_intercepted(inputs))
+
+
+def _needs_gradients(inputs: Sequence[Tensor], module: nn.Module | None) -> bool:
+    if not torch.is_grad_enabled():
+        return False
+    weights = () if module is None else module.parameters()
+    return any(x.requires_grad for x in (*inputs, *weights))
+
+
+def _build() -> native.Build | None:
+    return None if _selected == "portable" else native.best_build()
 
 
 def _kernels() -> Kernels:
-    if _selected == "portable":
-        return PORTABLE
-    return native.best_build() or PORTABLE
+    return _build() or PORTABLE

@@ -4,7 +4,7 @@ An engine reads the weights directly and skips most modules' `forward`, so it is
 no hook, adapter or tracer could tell the difference.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from functools import cache
 from typing import cast
 
@@ -13,13 +13,43 @@ from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm
 from elmo_hf.model.bilstm import BiLstm
+from elmo_hf.model.features import CharacterFeatures
 
 from . import torch_internals
 
+Served = BiLm | BiLstm | CharacterFeatures  # each lists its modules' `stock_classes` by name
 
-def why_ineligible(model: BiLm | BiLstm, inputs: Iterable[Tensor] = ()) -> str | None:
+
+def why_ineligible(model: Served, inputs: Iterable[Tensor] = ()) -> str | None:
     """Return the first reason why only the reference can run a call, or None if there is none."""
-    return next(_reasons(model, inputs), None)
+    return why_intercepted(inputs) or why_changed(model)
+
+
+def why_changed(model: Served) -> str | None:
+    """Return the first way in which a model differs from what an engine computes, if any."""
+    if torch_internals.is_replica(model):
+        return "the model is a replica in nn.DataParallel"
+    for name, module in model.named_modules(remove_duplicate=False):
+        if change := _change_of(name, module, model.stock_classes.get(name)):
+            return f"{name or 'the biLM'} {change}"
+    return None
+
+
+def why_intercepted(inputs: Iterable[Tensor]) -> str | None:
+    """Return why no kernel may stand in for torch's operations on these inputs, if any."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return "torch.compile, torch.export or torch.jit.trace is under way"
+    if torch_internals.is_transforming():
+        return "torch.func or forward-mode differentiation is under way"
+    if torch.is_autocast_enabled("cpu"):
+        return "autocast is on"
+    if torch_internals.has_active_mode():
+        return "a torch mode, such as another default device, intercepts operations"
+    if torch_internals.has_global_hooks():
+        return "a hook is registered for all modules"
+    if not all(_is_ordinary(x, Tensor) for x in inputs):
+        return "the state is not in float32 on the CPU"
+    return None
 
 
 def is_customised(module: nn.Module) -> bool:
@@ -28,48 +58,29 @@ def is_customised(module: nn.Module) -> bool:
     return torch_internals.has_hooks(module) or not methods.isdisjoint(vars(module))
 
 
-def _reasons(model: BiLm | BiLstm, inputs: Iterable[Tensor]) -> Iterator[str]:
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
-        yield "torch.compile, torch.export or torch.jit.trace is under way"
-    if torch_internals.is_transforming():
-        yield "torch.func or forward-mode differentiation is under way"
-    if torch_internals.is_replica(model):
-        yield "the model is a replica in nn.DataParallel"
-    if torch.is_autocast_enabled("cpu"):
-        yield "autocast is on"
-    if torch_internals.has_active_mode():
-        yield "a torch mode, such as another default device, intercepts operations"
-    if torch_internals.has_global_hooks():
-        yield "a hook is registered for all modules"
-    if not all(_is_ordinary(x, Tensor) for x in inputs):
-        yield "the state is not in float32 on the CPU"
-    root_class = BiLm if isinstance(model, BiLm) else BiLstm
-    for name, module in model.named_modules(remove_duplicate=False):
-        stock = model.stock_classes.get(name) if name else root_class
-        for reason in _module_reasons(name, module, stock):
-            yield f"{name or 'the biLM'} {reason}"
-
-
-def _module_reasons(name: str, module: nn.Module, stock: type | None) -> Iterator[str]:
+def _change_of(name: str, module: nn.Module, stock: type | None) -> str | None:
     if type(module) is not stock:
-        yield f"is a {type(module).__module__}.{type(module).__name__}, and not the stock class"
+        return f"is a {type(module).__module__}.{type(module).__name__}, and not the stock class"
     if is_customised(module):
-        yield "has a hook, pruning or a method of its own"
-    weights = torch_internals.direct_parameters(module)
-    if not all(x is None or _is_ordinary(x, nn.Parameter) for x in weights):
-        yield "has weights that are not plain float32 parameters on the CPU"
+        return "has a hook, pruning or a method of its own"
+    weights = list(module.parameters(recurse=False))
+    if not all(_is_ordinary(x, nn.Parameter) and x.is_contiguous() for x in weights):
+        return "has weights that are not plain, contiguous float32 parameters on the CPU"
     if module.training and vars(module).get("gradient_checkpointing"):
-        yield "uses gradient checkpointing"
+        return "uses gradient checkpointing"
     if isinstance(module, nn.Conv1d):
         shape = module.stride, module.dilation, module.padding, module.groups
         if shape != ((1,), (1,), (0,), 1) or module.bias is None:
-            yield "is not the stock convolution"
+            return "is not the stock convolution"
+    if isinstance(module, nn.Embedding) and module.max_norm is not None:
+        return "limits the norm of its rows"
     if name.endswith("recurrent") and module.bias is not None:
-        yield "has a bias"
+        return "has a bias"
+    return None
 
 
 def _is_ordinary(x: Tensor, kind: type) -> bool:
-    return type(x) in (kind, nn.Parameter) and x.is_cpu and x.dtype == torch.float32
+    return type(x) in (kind, nn.Parameter) and x.is_cpu and x.dtype is torch.float32
 
 
 @cache

@@ -1,6 +1,6 @@
 """The engines use torch's private names only here, so a change in torch is mended in one file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch.autograd import forward_ad
 from torch.overrides import _get_current_function_mode_stack
 
 HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
+GLOBAL_HOOKS = [f"_global{hooks}" for hooks in HOOKS]
 LIBRARY = torch._C.__file__  # through which its OpenMP and MKL can be reached
 
 
@@ -23,12 +24,12 @@ def is_batched(gradient: Tensor) -> bool:
 
 def has_active_mode() -> bool:
     """Tell whether a torch mode intercepts operations. A default device of "cpu" is harmless."""
-    devices = {str(getattr(mode, "device", None)) for mode in _get_current_function_mode_stack()}
-    return torch._C._len_torch_dispatch_stack() > 0 or bool(devices - {"cpu"})
+    devices = (str(getattr(mode, "device", None)) for mode in _get_current_function_mode_stack())
+    return torch._C._len_torch_dispatch_stack() > 0 or any(device != "cpu" for device in devices)
 
 
 def has_global_hooks() -> bool:
-    return any(getattr(nn.modules.module, f"_global{hooks}") for hooks in HOOKS)
+    return any(map(vars(nn.modules.module).__getitem__, GLOBAL_HOOKS))
 
 
 def has_hooks(module: nn.Module) -> bool:
@@ -40,9 +41,9 @@ def is_replica(module: nn.Module) -> bool:
     return getattr(module, "_is_replica", False)
 
 
-def direct_parameters(module: nn.Module) -> Iterable[nn.Parameter | None]:
-    """Return `parameters(recurse=False)`, which is too slow to call for a single sentence."""
-    return module._parameters.values()
+def tables_of(module: nn.Module) -> list[dict[str, object]]:
+    """Return the dictionaries that hold a module's attributes, weights, children and hooks."""
+    return [vars(module), *(vars(module)[name] for name in ("_parameters", "_modules", *HOOKS))]
 
 
 def version_of(weight: Tensor) -> int:

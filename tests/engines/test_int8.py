@@ -42,7 +42,7 @@ def cosines(ours, exact):
 
 
 def multiply(kernels, weight, x, bias=None):
-    return kernels.integers(*rounded(weight))(bias, x, torch.empty(len(x), len(weight)))
+    return kernels.integers(*rounded(weight), bias)(x, torch.empty(len(x), len(weight)))
 
 
 @needs_x86
@@ -113,12 +113,11 @@ def test_a_kernel_multiplies_the_rounded_numbers_exactly(rows, biased, kernels):
     near_x, near_weight = (
         y + (torch.rand(y.shape) - 0.5) * 0.6 * (y.abs() < 30) * (y != 0) for y in (x, weight)
     )
-    product, bias = kernels.integers(*rounded(near_weight)), torch.arange(600.0) if biased else None
+    product = kernels.integers(*rounded(near_weight), torch.arange(600.0) if biased else None)
     expected = x @ weight.T + biased * torch.arange(600)
-    for add in False, True:
-        assert (
-            product(bias, near_x, torch.ones(rows, 600), add).round().long().equal(expected + add)
-        )
+    assert product(near_x, torch.ones(rows, 600)).round().long().equal(expected)
+    if kernels is PORTABLE:  # whose recurrence adds to the gates
+        assert product(near_x, torch.ones(rows, 600), add=True).round().long().equal(expected + 1)
 
 
 def test_no_sum_overflows_whichever_weights_are_large(kernels):
@@ -136,8 +135,8 @@ class Saturating:
     def __init__(self, count, limit=2**15 - 1):
         self.count, self.limit = count, limit
 
-    def integers(self, levels, steps):
-        def product(bias, x, out):
+    def integers(self, levels, steps, bias):
+        def product(x, out):
             sums = ((x[:, None] + 128) * levels).unflatten(2, (-1, self.count)).sum(3)
             return (sums.clamp(-self.limit, self.limit).sum(2) - 128 * levels.sum(1)) * steps
 
@@ -145,7 +144,7 @@ class Saturating:
 
 
 class Missing(Kernels):
-    def integers(self, levels, steps):
+    def integers(self, levels, steps, bias):
         return torch.ops.quantized.no_such_kernel()
 
 

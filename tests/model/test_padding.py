@@ -21,3 +21,9 @@ def test_words_are_closed_up_in_order_and_go_back_to_their_places(mask):
     for row, words, marked in zip(closed.tolist(), x, mask, strict=True):
         assert row == words[marked].tolist() + [0] * (closed.shape[1] - marked.sum())
     assert spread_out(closed, mask).equal(keep(x, mask))
+
+
+def test_words_are_closed_up_without_a_sort_which_some_devices_get_wrong():
+    with torch.profiler.profile() as profile:
+        close_up(torch.ones(1, 3), torch.tensor([[True, False, True]]))
+    assert not any("sort" in event.name for event in profile.events())

@@ -9,16 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from elmo_hf.engines.packing import HalfLayer, Packing, Steps, join, merge_prefixes
+from elmo_hf.engines.packing import HalfLayer, Packing, Steps, join, merge_prefixes, take_rows
 from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
 
 from . import int8
-from .buffers import buffer, padded_buffer
-from .input_gates import gates_by_step
-from .kernels import Kernels, Product
+from .kernels import Kernels, PreparedLstm, Product
+from .recurrence import block_height, run_lstm
 from .threads import map_on_halves
-from .words import encode_words, pool_by_lookup
+from .words import encode_words
 
 COPIED_WORDS = 512  # at a time
 
@@ -32,16 +31,28 @@ class DirectionOutput(NamedTuple):
 
 
 class Inference:
+    """This engine is made once for a biLM, and serves while a `Snapshot` of that one matches."""
+
     def __init__(self, bilm: BiLm, kernels: Kernels) -> None:
-        self.bilm, self.kernels = bilm, kernels
+        self.kernels, self.encoder, self.skips = kernels, bilm.word_encoder, bilm.skip_connections
+        self.products: dict[nn.Module, Product] = {
+            layer: int8.product(kernels, layer.weight, layer.bias, bilm.int8)
+            for layer in bilm.modules()
+            if isinstance(layer, nn.Linear)
+        }
+        self.pool = kernels.word_pooler(self.encoder) if self.encoder.reads_characters else None
+        self.stacks = [[self._prepare(x) for x in bilm.stack(way)] for way in (FORWARD, BACKWARD)]
+        forward, backward = self.stacks
+        self.read_sentence = kernels.sentence_reader(forward, backward, self.skips)
 
     def encode_words(self, ids: Tensor) -> Tensor:
-        encoder = self.bilm.word_encoder
-        return encode_words(encoder, ids, self._linear, pool_by_lookup, map_on_halves)
+        return encode_words(self.encoder, ids, self._linear, self.pool, map_on_halves)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
     ) -> BiLmOutput:
+        if state is None and (layers := self._read_alone(sentences)) is not None:
+            return BiLmOutput(layers, None)
         forward, backward = self._start(sentences, state)
         layers = join(forward.layers, backward.layers)
         if state is None:
@@ -58,82 +69,72 @@ class Inference:
         """
         running: deque[tuple[Iterator[DirectionOutput], list[int]]] = deque()
         for batch in batches:
+            if not running and (alone := self._read_alone(batch)) is not None:
+                yield alone.numpy()[0, 1:-1, layers].swapaxes(0, 1).copy()
+                continue
             running.append((self._start(batch, None), batch.lengths.tolist()))
             if len(running) > 1:
                 yield from _split_batch(*running.popleft(), layers)
         if running:
             yield from _split_batch(*running.popleft(), layers)
 
+    def _read_alone(self, sentences: Sentences) -> Tensor | None:
+        """Give the layers of a batch of one short sentence, or None for any other batch."""
+        (batch, words), stack = sentences.rows.shape, self.stacks[FORWARD]
+        if not (self.read_sentence and batch == 1 and words <= block_height(stack[0])):
+            return None
+        # Both halves of every layer begin as the word's vector, which layer 0 keeps.
+        halves = take_rows(sentences.vectors, sentences.rows.numpy().repeat(2 * len(stack) + 2))
+        layers = halves.view(1, words, -1)
+        steps = words if sentences.closed else words - 1
+        self.read_sentence(layers.narrow(2, 0, stack[0].size), layers, steps)
+        return halves.view(1, words, len(stack) + 1, -1)
+
     def _start(self, sentences: Sentences, state: ElmoState | None) -> Iterator[DirectionOutput]:
         """Start both directions. Iterating over the result waits for them."""
-        read = partial(self._read, sentences.vectors, Packing(sentences), state)
-        if len(sentences.lengths) > 1:
-            return map_on_halves(read, (FORWARD, BACKWARD))
-        return map(read, (FORWARD, BACKWARD))
+        packing = Packing(sentences.lengths, sentences.rows.shape[1], sentences.closed)
+        mapper = map_on_halves if packing.sizes[0] > 1 else map
+        return mapper(partial(self._read, sentences, packing, state), (FORWARD, BACKWARD))
 
     def _read(
-        self, vectors: Tensor, packing: Packing, state: ElmoState | None, direction: int
+        self, sentences: Sentences, packing: Packing, state: ElmoState | None, direction: int
     ) -> DirectionOutput:
-        rows, steps = packing.words(direction), Steps(packing.sizes)
-        output_rows = torch.arange(len(rows))
+        rows, steps, tree_rows = packing.pack(direction, sentences.rows), Steps(packing.sizes), None
         if state is None and packing.sizes[0] > 1:
-            rows, steps, output_rows = merge_prefixes(rows, packing.sizes)
-        output_rows = packing.unpack(direction, output_rows)  # (batch, words + 2)
-        layers, hiddens, cells = [HalfLayer(vectors, packing.rows)], [], []
-        for depth, lstm in enumerate(self.bilm.stack(direction)):
+            rows, steps, tree_rows = merge_prefixes(rows, packing.sizes)
+        output_rows = packing.unpack(direction, tree_rows)  # (batch, words + 2)
+        layers, hiddens, cells = [HalfLayer(sentences.vectors, sentences.rows.numpy())], [], []
+        for depth, lstm in enumerate(self.stacks[direction]):
             below = layers[-1].table
-            first = [x[direction, depth, packing.longest_first] for x in state or ()]
-            output, cell = self._run(lstm, below, rows, steps, first)
+            first = [take_rows(x[direction, depth], packing.longest_first) for x in state or ()]
+            output, cell = run_lstm(self.kernels, lstm, below, rows, steps, first)
             if state is not None:
-                last = output_rows.amax(1)  # the row in which each sentence ends
-                hiddens.append(output[last])
-                cells.append(cell[packing.longest_first.argsort()])
-            if depth > 0 and self.bilm.skip_connections:
+                hiddens.append(take_rows(output, output_rows.max(1)))  # where each sentence ends
+                cells.append(take_rows(cell, packing.longest_first.argsort()))
+            if depth > 0 and self.skips:
                 output.add_(below)
             layers.append(HalfLayer(output, output_rows))
-            rows = torch.arange(len(output))
+            rows = np.arange(len(rows))
         return DirectionOutput(layers, hiddens, cells)
 
-    def _run(
-        self, lstm: Lstm, table: Tensor, rows: Tensor, steps: Steps, state: list[Tensor]
-    ) -> tuple[Tensor, Tensor]:
-        """Run an LSTM over `table[rows]`. Return its (packed, size) outputs and its last cells."""
-        recurrent, projection = self._product(lstm.recurrent), self._product(lstm.projection)
-        width = 4 * lstm.cell_size
-        input_gates = gates_by_step(self._product(lstm.input), width, table, rows, steps.sizes)
-        outputs = buffer(len(rows), lstm.size)
-        cells, spares = (padded_buffer(max(steps.sizes), lstm.cell_size) for _ in range(2))
-        hidden: Tensor | None = None  # for a state of zeros, whose product is skipped
-        if state:
-            hidden, first_cell = state
-            cells[: steps.sizes[0]] = first_cell
-        else:
-            cells[: steps.sizes[0]] = 0
-        # Slicing at every step would slow a single sentence.
-        views = {size: (cells[:size], spares[:size]) for size in set(steps.sizes)}
-        for time, output in enumerate(outputs.split(steps.sizes)):
-            gates = next(input_gates)
-            cell, spare = views[steps.sizes[time]]
-            if time < len(steps.parents):
-                cell.copy_(torch.index_select(cells, 0, steps.parents[time], out=spare))
-            if hidden is not None:
-                recurrent(steps.before(time, hidden), gates, add=True)
-            gated = self.kernels.advance_cell(gates, cell, spare, lstm.cell_clip)
-            hidden = projection(gated, output)
-            if lstm.projection_clip is not None:
-                hidden.clamp_(-lstm.projection_clip, lstm.projection_clip)
-        return outputs, cells
-
-    def _product(self, layer: nn.Module) -> Product:
-        if not isinstance(layer, nn.Linear):  # an absent projection
-            return lambda x, out, add=False: out.copy_(x)
-        if self.bilm.int8 and int8.is_exact(self.kernels):
-            return int8.product(layer, self.kernels)
-        return self.kernels.floats(layer.weight, layer.bias)
+    def _prepare(self, lstm: Lstm) -> PreparedLstm:
+        return PreparedLstm(
+            self.products[lstm.input],
+            self.products[lstm.recurrent],
+            self.products.get(lstm.projection),
+            lstm.size,
+            lstm.cell_size,
+            candidate=1,
+            forget=2,
+            forget_bias=1.0,
+            cell_clip=lstm.cell_clip,
+            projection_clip=lstm.projection_clip,
+        )
 
     def _linear(self, layer: nn.Module, x: Tensor) -> Tensor:
-        width = getattr(layer, "out_features", x.shape[1])
-        return self._product(layer)(x, x.new_empty(len(x), width))
+        if not isinstance(layer, nn.Linear):  # an absent projection
+            return x
+        return self.products[layer](x, x.new_empty(x.shape[0], layer.out_features))
 
 
 def _split_batch(
@@ -141,7 +142,7 @@ def _split_batch(
 ) -> Iterator[np.ndarray]:
     """Wait for a batch, and yield each sentence's (layers, words, hidden_size)."""
     # NumPy copies without waking torch's other threads, which would then spin a while.
-    halves = ([(x.numpy(), y.numpy()) for x, y in output.layers[layers]] for output in directions)
+    halves = ([(x.numpy(), rows) for x, rows in output.layers[layers]] for output in directions)
     arrays = list(zip(*halves, strict=True))
     for row, length in enumerate(lengths):
         # The last sentence frees each layer as it is copied, so that a long one is not held twice.

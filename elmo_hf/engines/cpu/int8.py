@@ -3,16 +3,11 @@
 The model keeps its exact weights. Every set of kernels is given the same rounded copy of them.
 """
 
-from collections.abc import Callable, Iterable
-from functools import cache, partial
-from typing import TypeVar, cast
-from weakref import WeakKeyDictionary
+from functools import cache
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
-
-from elmo_hf.engines.torch_internals import version_of
 
 from .kernels import Kernels, Product
 
@@ -21,40 +16,13 @@ from .kernels import Kernels, Product
 FOURS = (1, 1, 0, 0, 1, 1, 0, 0), (0, 0, 1, 1, 0, 0, 1, 1)
 FOUR_LEVELS = 124  # as rounding may add almost one to each
 WEIGHTS_AT_ONCE = 2**18  # which stay in the cache
-WATCHED = 1024  # weights of a layer, by which a change that torch does not count is noticed
-
-Copy = TypeVar("Copy")
-
-_copies: WeakKeyDictionary[nn.Module, tuple[object, object]] = WeakKeyDictionary()
 
 
-def product(layer: nn.Linear, kernels: Kernels) -> Product:
-    """Return the product with a linear layer's rounded weights and its exact bias."""
-    multiply = cached_copy(
-        layer, [layer.weight], kernels, lambda: kernels.integers(*rounded(layer.weight.detach()))
-    )
-    return partial(multiply, layer.bias)
-
-
-def cached_copy(
-    module: nn.Module, weights: Iterable[Tensor], settings: object, make: Callable[[], Copy]
-) -> Copy:
-    """Return a module's rounded copy, and make it again if the weights or settings have changed."""
-    key = settings, [_fingerprint(weight) for weight in weights]
-    cached_key, copy = _copies.get(module, (None, None))
-    if cached_key != key:
-        copy = make()
-        _copies[module] = key, copy
-    return cast(Copy, copy)
-
-
-def _fingerprint(weight: Tensor) -> object:
-    """Return a value that changes when the weights do."""
-    weight = weight.detach()
-    # Fused optimisers, and the merging of an adapter, leave the version as it is.
-    stride = weight.numel() // WATCHED | 1  # an odd one, so that the sample spans the columns
-    sample = weight.flatten()[::stride].numpy().tobytes()
-    return weight.data_ptr(), version_of(weight), sample
+def product(kernels: Kernels, weight: Tensor, bias: Tensor | None, may_round: bool) -> Product:
+    """Return the product with a matrix, or with a rounded copy if allowed. The bias stays exact."""
+    if may_round and is_exact(kernels):
+        return kernels.integers(*rounded(weight.detach()), bias)
+    return kernels.floats(weight, bias)
 
 
 @cache
@@ -68,8 +36,8 @@ def is_exact(kernels: Kernels) -> bool:
     levels, steps = rounded(signs)
     x = 127 * signs[[0, -1] * 32]  # 64 rows, which are all -127 and all 127 in turn
     try:
-        multiply = kernels.integers(levels, torch.ones_like(steps))
-        found = [multiply(None, rows, x.new_empty(len(rows), len(levels))) for rows in (x, x[:2])]
+        multiply = kernels.integers(levels, torch.ones_like(steps), None)
+        found = [multiply(rows, x.new_empty(len(rows), len(levels))) for rows in (x, x[:2])]
     except (AttributeError, RuntimeError, TypeError):  # torch's are private, and for x86 alone
         return False
     return torch.cat(found).round().equal(torch.cat([x, x[:2]]) @ levels.float().T)

@@ -1,33 +1,65 @@
-"""CPU inference needs three kernels. These use torch's operators, and `native` has faster ones."""
+"""These kernels for CPU inference use torch's operators. `native` has faster ones."""
 
 import threading
 import warnings
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.backends import mkl
 from torch.nn import functional as F
 
 from elmo_hf.engines.torch_internals import fbgemm_product, has_vnni, onednn_product
+from elmo_hf.model.word_encoder import WordEncoder
+
+from .words import pool_by_lookup
 
 MIN_STREAMED_WEIGHTS = 2**21  # a smaller matrix is always multiplied whole
 STREAMS = 8  # parts of a large matrix that are read side by side
 STREAMED_ROWS = 12  # of input, at most, for which that is faster
 LEVELS, ZERO = 127, 128  # of an integer product's inputs
 FBGEMM_ROWS, ONEDNN_ROWS = 36, 192  # at once: more would leave the cache
-_WARNINGS_LOCK = (
-    threading.Lock()
-)  # threads that change the warning filters at once leave them changed
-# A Python number would be made into a tensor at every use, which would slow a single sentence.
-ONE, TWO = torch.tensor([1, 2], dtype=torch.float32, device="cpu")
+_WARNINGS_LOCK = threading.Lock()  # threads that change the filters at once leave them changed
 
-Product = Callable[..., Tensor]  # (x, out, add=False) writes or adds `x @ weight.T + bias` to `out`
+# `product(x, out)` writes `x @ weight.T + bias` to `out`. With `add=True`, those below add to it.
+Product = Callable[..., Tensor]
+# `read(x, out, steps)` takes `steps` words of `x`, (1, words, inputs), from either end. It writes
+# both directions of each layer in turn to the last columns of `out`, (1, words, any).
+ReadSentence = Callable[[Tensor, Tensor, int], Tensor]
+
+
+class PreparedLstm(NamedTuple):
+    """The kernels take any LSTM in this form. Its first gate writes, and its last one reads."""
+
+    input: Product
+    recurrent: Product
+    projection: Product | None
+    size: int
+    cell_size: int
+    candidate: int  # the place of this gate among the four
+    forget: int
+    gain: float = 1.0  # by which all the gates are multiplied
+    forget_bias: float = 0.0
+    cell_clip: float | None = None
+    projection_clip: float | None = None
+
+
+class Block(NamedTuple):
+    """A block is a run of steps, whose packed rows have the input products `gates[slots]`."""
+
+    gates: Tensor
+    slots: np.ndarray
+    sizes: list[int]  # these two are as in `Steps`
+    parents: np.ndarray
 
 
 class Kernels:
     def floats(self, weight: Tensor, bias: Tensor | None) -> Product:
         """Return the product with a float matrix. It keeps no copy, so none can go stale."""
+        weight = weight.detach()
         columns, streams = weight.T, None
         # For few rows MKL's plain product first copies the weight. In narrow tiles it does not,
         # and memory delivers more when it is read in several far places at once.
@@ -52,8 +84,8 @@ class Kernels:
 
         return product
 
-    def integers(self, levels: Tensor, steps: Tensor) -> Product:
-        """Return the product with a copy of `levels * steps[:, None]`. It takes the bias first.
+    def integers(self, levels: Tensor, steps: Tensor, bias: Tensor | None) -> Product:
+        """Return the product with a copy of `levels * steps[:, None]`.
 
         Each row of the input is rounded to 8 bits by its own scale, so its batch does not matter.
         """
@@ -62,10 +94,10 @@ class Kernels:
         if has_vnni():
             for_many_rows, height = _onednn(levels, steps), ONEDNN_ROWS
 
-        def product(bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
+        def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
             if x.shape[0] > height:
                 for rows, part in zip(x.split(height), out.split(height), strict=True):
-                    product(bias, rows, part, add)
+                    product(rows, part, add)
                 return out
             scale = x.abs().amax(1, keepdim=True).clamp_(min=1e-30)
             multiply = for_few_rows if x.shape[0] <= FBGEMM_ROWS else for_many_rows
@@ -75,18 +107,83 @@ class Kernels:
 
         return product
 
-    def advance_cell(self, gates: Tensor, cell: Tensor, out: Tensor, limit: float | None) -> Tensor:
-        """Do the gate arithmetic of `Lstm.step`: update `cell`, and write its output to `out`."""
-        write, candidate, forget, read = gates.chunk(4, dim=1)
+    def word_pooler(self, encoder: WordEncoder) -> Callable[[Tensor], Tensor]:
+        """Return a function from (words, characters) to each filter's maximum in each word."""
+        return partial(pool_by_lookup, encoder)
+
+    def sentence_reader(
+        self, forward: list[PreparedLstm], backward: list[PreparedLstm], skips: bool
+    ) -> ReadSentence | None:
+        """Return a function that runs two stacks over one sentence in one call, if there is one."""
+        return None
+
+    def recur(
+        self,
+        lstm: PreparedLstm,
+        block: Block,
+        hidden: Tensor | None,
+        cells: Tensor,
+        out: Tensor,
+        scratch: Tensor,
+    ) -> None:
+        """Take the steps of a block from `hidden`, or from zeros. Update `cells`, and fill `out`.
+
+        `cells` and `scratch` have the rows of the largest step, and `scratch` has the width
+        5 * cell_size + size.
+        """
+        advance = {
+            rows: _cell_step(lstm, cells[:rows], scratch[:rows]) for rows in set(block.sizes)
+        }
+        slots = torch.from_numpy(block.slots).split(block.sizes)
+        if hidden is None:
+            hidden = out.new_zeros(block.sizes[0], lstm.size)
+        start = 0
+        for rows, index, output in zip(block.sizes, slots, out.split(block.sizes), strict=True):
+            if start < len(block.parents):
+                parents = torch.from_numpy(block.parents[start : start + rows])
+                hidden = hidden.index_select(0, parents)
+                cells[:rows] = cells.index_select(0, parents)
+            elif hidden.shape[0] > rows:
+                hidden = hidden[:rows]
+            hidden = advance[rows](block.gates, index, hidden, output)
+            start += rows
+
+
+def _cell_step(
+    lstm: PreparedLstm, cell: Tensor, scratch: Tensor
+) -> Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]:
+    """Return `Lstm.step` for one number of rows. Slicing at every step would slow one sentence."""
+    gates, spare, _ = scratch.split([4 * lstm.cell_size, lstm.cell_size, lstm.size], dim=1)
+    parts = gates.chunk(4, dim=1)
+    write, candidate, forget, read = parts[0], parts[lstm.candidate], parts[lstm.forget], parts[3]
+    # A Python number would be made into a tensor at every use.
+    gain, forget_bias = cell.new_tensor([lstm.gain, lstm.forget_bias])
+
+    def step(given: Tensor, index: Tensor, hidden: Tensor, out: Tensor) -> Tensor:
+        torch.index_select(given, 0, index, out=gates)
+        lstm.recurrent(hidden, gates, add=True)
+        if lstm.gain != 1:
+            gates.mul_(gain)
+        if lstm.forget_bias:
+            forget.add_(forget_bias)
         # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is three times as fast as its tanh.
-        candidate.mul_(TWO)
-        forget.add_(ONE)
+        candidate.add_(candidate)
         gates.sigmoid_()
         cell.mul_(forget).addcmul_(write, candidate, value=2).sub_(write)
-        if limit is not None:
-            cell.clamp_(-limit, limit)
-        torch.add(cell, cell, out=out).sigmoid_()
-        return torch.addcmul(read, out, read, value=-2, out=out).neg_()
+        _clip(cell, lstm.cell_clip)
+        gated = spare if lstm.projection else out
+        torch.add(cell, cell, out=gated).sigmoid_()
+        torch.addcmul(read, gated, read, value=-2, out=gated).neg_()
+        if lstm.projection:
+            _clip(lstm.projection(gated, out), lstm.projection_clip)
+        return out
+
+    return step
+
+
+def _clip(x: Tensor, limit: float | None) -> None:
+    if limit is not None:
+        x.clamp_(-limit, limit)
 
 
 def _fbgemm(levels: Tensor, steps: Tensor) -> Callable[[Tensor], Tensor]:

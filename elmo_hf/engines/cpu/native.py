@@ -1,32 +1,103 @@
 """Call the C kernels in `csrc/`, for inference on x86.
 
 Installing builds them on Linux with gcc. Without them, torch does the same work more slowly. They
-do not check their arguments, so every shape and type is checked here.
+check the indices that they are given, and every shape and type is checked here.
 """
 
 import ctypes
-from ctypes import c_float, c_long, c_void_p
+import math
+import warnings
+from collections.abc import Iterable
+from ctypes import byref
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
-from itertools import cycle
+from typing import cast
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .kernels import Kernels, Product
+from elmo_hf.model.convolution import Convolution
+from elmo_hf.model.crf import Sweeps
+from elmo_hf.model.features import CharacterFeatures
+from elmo_hf.model.word_encoder import WordEncoder
+
+from . import structures
+from .kernels import Block, Kernels, PreparedLstm, Product
+from .structures import address, longs, matrix
 
 BUILDS = ["avx2", "avx2_vnni", "avx512", "avx512_vnni"]
+INTERFACE_VERSION = 1  # a checkout may still hold a library that was built from other sources
+NO_MEMORY, BAD_INDEX = 1, 2  # as in `Status` of vectors.h
+
+Convolving = WordEncoder | CharacterFeatures
 
 
-class Matrix(ctypes.Structure):
-    _fields_ = [("data", c_void_p), ("rows", c_long), ("columns", c_long), ("stride", c_long)]
-    tensor: Tensor  # which keeps `data` alive
+@dataclass(frozen=True)
+class Layer:
+    """A layer is a product that the kernels can also take by themselves, in a recurrence."""
+
+    library: ctypes.CDLL
+    linear: structures.Linear
+    shape: tuple[int, int]  # (outputs, inputs)
+    tensors: tuple[Tensor, ...]  # to which `linear` points
+
+    def __call__(self, x: Tensor, out: Tensor) -> Tensor:
+        (outputs, inputs), rows, x = self.shape, x.shape[0], _by_rows(x)
+        source, target = matrix(x, rows, inputs), matrix(out, rows, outputs)
+        _check(self.library.run_linear(byref(self.linear), source, target, torch.get_num_threads()))
+        return out
 
 
-class Weight(ctypes.Structure):
-    _fields_ = [("levels", c_void_p), ("steps", c_void_p), ("sums", c_void_p)]
-    tensors: tuple[Tensor, ...]
+class Pooler:
+    """A pooler turns ids of (..., characters) into each filter's maximum, as (..., filters)."""
+
+    def __init__(
+        self, library: ctypes.CDLL, module: Convolving, reads_padding: bool, gain: float
+    ) -> None:
+        self.library, self.tensors = library, [x.detach() for x in module.parameters()]
+        alphabet, size = module.characters.weight.shape
+        described = []
+        for convolution in cast(Iterable[Convolution], module.convolutions):
+            filters, _, width = convolution.weight.shape
+            weight = address(convolution.weight, filters, size, width)
+            bias = address(convolution.bias, filters)
+            described.append(structures.Convolution(weight, bias, filters, width))
+        self.filters = sum(convolution.filters for convolution in described)
+        array = (structures.Convolution * len(described))(*described)
+        vectors = matrix(module.characters.weight, alphabet, size)
+        self.pooling = structures.Pooling(vectors, array, len(array), reads_padding, gain)
+
+    def __call__(self, ids: Tensor) -> Tensor:
+        *shape, width = ids.shape
+        out = torch.empty(*shape, self.filters, dtype=torch.float32, device="cpu")
+        target = structures.Matrix(out.data_ptr(), math.prod(shape), self.filters, self.filters)
+        arguments = byref(self.pooling), longs(ids.numpy()), width, target
+        _check(self.library.pool_characters(*arguments, torch.get_num_threads()))
+        return out
+
+
+class SentenceReader:
+    """This is the `ReadSentence` of two stacks of LSTMs."""
+
+    def __init__(self, library: ctypes.CDLL, stacks: list[list[PreparedLstm]], skips: bool) -> None:
+        self.library, self.stacks, self.skips = library, stacks, skips
+        forward, backward = stacks
+        size, self.inputs, self.depth = forward[0].size, _shape(forward[0].input)[1], len(forward)
+        widths = [self.inputs] + [size] * (self.depth - 1)  # of what each LSTM reads
+        pairs = zip(forward + backward, 2 * widths, strict=True)
+        self.lstms = (structures.Lstm * (2 * self.depth))(*(_lstm(*x, size) for x in pairs))
+        self.outputs = 2 * self.depth * size
+
+    def __call__(self, x: Tensor, out: Tensor, steps: int) -> Tensor:
+        (_, words, columns), x = out.shape, _by_rows(x)
+        if not (0 < steps <= words and self.outputs <= columns):
+            raise RuntimeError(f"{steps} steps of {self.outputs} outputs do not fit {out.shape}")
+        source, target = matrix(x, 1, words, self.inputs), matrix(out, 1, words, columns)
+        arguments = self.lstms, self.depth, self.skips, source, target, steps
+        _check(self.library.read_sentence(*arguments, torch.get_num_threads()))
+        return out
 
 
 class Build(Kernels):
@@ -37,45 +108,79 @@ class Build(Kernels):
 
     def floats(self, weight: Tensor, bias: Tensor | None) -> Product:
         outputs, inputs = weight.shape
-        matrix = _matrix(weight.detach().contiguous(), outputs, inputs)
-        offsets = _vector(bias, outputs)
-        backwards = cycle([True, False])  # the weights that were read last are still in the cache
+        linear = structures.Linear(address(weight, outputs, inputs))
+        return self._layer(linear, (outputs, inputs), bias, weight.detach())
 
-        def product(x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-            rows, threads = x.shape[0], torch.get_num_threads()
-            source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
-            arguments = source, matrix, c_void_p(offsets.data), target, add, next(backwards)
-            self.library.multiply_floats(*arguments, threads)
-            return out
-
-        return product
-
-    def integers(self, levels: Tensor, steps: Tensor) -> Product:
+    def integers(self, levels: Tensor, steps: Tensor, bias: Tensor | None) -> Product:
         outputs, inputs = levels.shape
         panel = self.library.panel_outputs()
-        # This is the layout of `Weight` in integers.c.
+        # This is the layout of `Linear` in linear.h.
         levels = F.pad(levels, (0, -inputs % self.library.lanes(), 0, -outputs % panel))
         panels = levels.reshape(len(levels) // panel, panel, -1, 4).transpose(1, 2).contiguous()
         sums = torch.cat([rows.sum(1, dtype=torch.int32) for rows in levels.split(512)])
-        parts = panels, F.pad(steps.float(), (0, -outputs % panel)), sums
-        weight = Weight(*map(Tensor.data_ptr, parts), tensors=parts)
+        steps = F.pad(steps.float(), (0, -outputs % panel))
+        linear = structures.Linear(panels.data_ptr(), None, steps.data_ptr(), sums.data_ptr())
+        return self._layer(linear, (outputs, inputs), bias, panels, steps, sums)
 
-        def product(bias: Tensor | None, x: Tensor, out: Tensor, add: bool = False) -> Tensor:
-            rows, offsets, threads = x.shape[0], _vector(bias, outputs), torch.get_num_threads()
-            source, target = _matrix(_by_rows(x), rows, inputs), _matrix(out, rows, outputs)
-            arguments = source, weight, c_void_p(offsets.data), target, add
-            if not self.library.multiply_integers(*arguments, threads):
-                raise MemoryError("no memory for an int8 product")
-            return out
+    def word_pooler(self, encoder: WordEncoder) -> Pooler:
+        return Pooler(self.library, encoder, reads_padding=True, gain=1)
 
-        return product
+    def feature_pooler(self, features: CharacterFeatures) -> Pooler:
+        return Pooler(self.library, features, reads_padding=False, gain=features.gain)
 
-    def advance_cell(self, gates: Tensor, cell: Tensor, out: Tensor, limit: float | None) -> Tensor:
-        rows, size = cell.shape
-        state = _matrix(cell, rows, size), _matrix(out, rows, size)
-        clip, threads = c_float(torch.inf if limit is None else limit), torch.get_num_threads()
-        self.library.advance_cell(_matrix(gates, rows, 4 * size), *state, clip, threads)
-        return out
+    def sentence_reader(
+        self, forward: list[PreparedLstm], backward: list[PreparedLstm], skips: bool
+    ) -> SentenceReader:
+        return SentenceReader(self.library, [forward, backward], skips)
+
+    def recur(
+        self,
+        lstm: PreparedLstm,
+        block: Block,
+        hidden: Tensor | None,
+        cells: Tensor,
+        out: Tensor,
+        scratch: Tensor,
+    ) -> None:
+        size, cell_size, most_rows = lstm.size, lstm.cell_size, cells.shape[0]
+        gates = matrix(block.gates, block.gates.shape[0], 4 * cell_size)
+        indices = longs(block.slots), longs(block.sizes), longs(block.parents)
+        state = structures.State(
+            structures.Matrix() if hidden is None else matrix(hidden, hidden.shape[0], size),
+            matrix(cells, most_rows, cell_size),
+            matrix(scratch, most_rows, 5 * cell_size + size),
+        )
+        status = self.library.run_lstm(
+            byref(_lstm(lstm, _shape(lstm.input)[1], size)),
+            byref(structures.Block(gates, *indices, len(block.sizes), len(block.parents))),
+            byref(state),
+            matrix(out, len(block.slots), size),
+            torch.get_num_threads(),
+        )
+        _check(status)
+
+    def sweep_both_ways(
+        self, emissions: Tensor, lengths: Tensor, transitions: Tensor, sums: bool
+    ) -> Sweeps:
+        """Compute the function of this name in `crf.py`."""
+        batch, words, labels = emissions.shape
+        emissions, transitions = emissions.contiguous(), transitions.contiguous()
+        inputs = address(emissions, batch, words, labels), address(transitions, *[labels + 1] * 2)
+        sweeps = Sweeps(*map(emissions.new_zeros, [emissions.shape] * 2 + [(batch, words)]))
+        counts = longs(lengths.numpy().reshape(batch))
+        lattice = structures.Lattice(
+            *inputs, *map(Tensor.data_ptr, sweeps), counts, *emissions.shape
+        )
+        _check(self.library.sweep_both_ways(byref(lattice), sums))
+        return sweeps
+
+    def _layer(
+        self, linear: structures.Linear, shape: tuple[int, int], bias: Tensor | None, *kept: Tensor
+    ) -> Layer:
+        if bias is None:
+            return Layer(self.library, linear, shape, kept)
+        linear.bias = address(bias, shape[0])
+        return Layer(self.library, linear, shape, (*kept, bias.detach()))
 
 
 @cache
@@ -88,23 +193,55 @@ def best_build() -> Build | None:
 
 def open_build(name: str) -> Build | None:
     spec = find_spec(f"elmo_hf._kernels_{name}")  # at the top, where a checkout finds it too
+    if spec is None:
+        return None
     try:
-        return None if spec is None else Build(ctypes.CDLL(spec.origin))
+        library = ctypes.CDLL(spec.origin)
     except OSError:  # it shares torch's OpenMP, which some builds of torch lack
         return None
+    if getattr(library, "interface_version", lambda: None)() != INTERFACE_VERSION:
+        warnings.warn(f"{spec.origin} is out of date, and is not used: install again", stacklevel=1)
+        return None
+    return Build(library)
+
+
+def _lstm(lstm: PreparedLstm, inputs: int, size: int) -> structures.Lstm:
+    """Describe an LSTM, which must read `inputs` values and give `size`."""
+    gates = 4 * lstm.cell_size
+    layers = [_linear(lstm.input, gates, inputs), _linear(lstm.recurrent, gates, size)]
+    if lstm.projection is not None:
+        layers.append(_linear(lstm.projection, size, lstm.cell_size))
+    elif size != lstm.cell_size:
+        raise RuntimeError("an LSTM without a projection must have as many outputs as cells")
+    return structures.Lstm(
+        *layers,
+        size=size,
+        cell_size=lstm.cell_size,
+        candidate=lstm.candidate,
+        forget=lstm.forget,
+        gain=lstm.gain,
+        forget_bias=lstm.forget_bias,
+        cell_clip=math.inf if lstm.cell_clip is None else lstm.cell_clip,
+        projection_clip=math.inf if lstm.projection_clip is None else lstm.projection_clip,
+    )
+
+
+def _linear(product: Product, *shape: int) -> structures.Linear:
+    if _shape(product) != shape:
+        raise RuntimeError(f"expected weights in shape {shape}, not {_shape(product)}")
+    return cast(Layer, product).linear
+
+
+def _shape(product: Product) -> tuple[int, int]:
+    return cast(Layer, product).shape
 
 
 def _by_rows(x: Tensor) -> Tensor:
     return x if x.stride(-1) == 1 else x.contiguous()
 
 
-def _matrix(x: Tensor, rows: int, columns: int) -> Matrix:
-    unbroken = x.stride(-1) == 1 or x.is_contiguous()
-    if x.shape != (rows, columns) or x.dtype != torch.float32 or not x.is_cpu or not unbroken:
-        found = f"{x.dtype} {tuple(x.shape)} on {x.device}, with strides {x.stride()}"
-        raise RuntimeError(f"expected rows of float32 in shape {rows, columns}, not {found}")
-    return Matrix(x.data_ptr(), rows, columns, x.stride(0), tensor=x)
-
-
-def _vector(x: Tensor | None, size: int) -> Matrix:
-    return Matrix() if x is None else _matrix(x.contiguous()[None], 1, size)
+def _check(status: int) -> None:
+    if status == NO_MEMORY:
+        raise MemoryError("the C kernels found no memory")
+    if status == BAD_INDEX:
+        raise IndexError("an index, such as a character's id, is out of range")

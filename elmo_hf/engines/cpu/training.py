@@ -5,6 +5,7 @@ and the gate arithmetic runs in place.
 """
 
 import math
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
-from elmo_hf.engines.packing import HalfLayer, Packing, join
+from elmo_hf.engines.packing import HalfLayer, Packing, join, take_rows
 from elmo_hf.engines.torch_internals import is_batched
 from elmo_hf.model.bilm import BACKWARD, FORWARD, BiLm, BiLmOutput, ElmoState, Sentences
 from elmo_hf.model.lstm import Lstm
@@ -32,7 +33,9 @@ class Training:
         self.bilm = bilm
 
     def encode_words(self, ids: Tensor) -> Tensor:
-        return encode_words(self.bilm.word_encoder, ids, nn.Module.__call__, pool_by_products, map)
+        encoder = self.bilm.word_encoder
+        pool = partial(pool_by_products, encoder) if encoder.reads_characters else None
+        return encode_words(encoder, ids, nn.Module.__call__, pool, map)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
@@ -40,7 +43,7 @@ class Training:
         stacks = [self.bilm.stack(FORWARD), self.bilm.stack(BACKWARD)]
         if state is not None or not all(_has_usual_weights(x) for stack in stacks for x in stack):
             return self.bilm.read_sentences(sentences, state, dropout)
-        packing = Packing(sentences)
+        packing = Packing(sentences.lengths, sentences.rows.shape[1], sentences.closed)
         forward = self._read(sentences, packing, FORWARD, dropout)
         backward = self._read(sentences, packing, BACKWARD, dropout)
         return BiLmOutput(join(forward, backward), None)
@@ -48,12 +51,13 @@ class Training:
     def _read(
         self, sentences: Sentences, packing: Packing, direction: int, dropout: float
     ) -> list[HalfLayer]:
-        output_rows = packing.unpack(direction, torch.arange(sum(packing.sizes)))
-        layers = [HalfLayer(sentences.vectors, sentences.rows)]
+        output_rows = packing.unpack(direction)
+        layers = [HalfLayer(sentences.vectors, sentences.rows.numpy())]
         for depth, lstm in enumerate(self.bilm.stack(direction)):
             below = layers[-1].table
             if depth == 0:  # the table has a row for each distinct word
-                x, rows = F.dropout(below, dropout), packing.words(direction)
+                x = F.dropout(below, dropout)
+                rows = torch.from_numpy(packing.pack(direction, sentences.rows))
             else:
                 x, rows = _drop_out(below, packing, dropout), None
             weights = map(lstm.get_parameter, WEIGHTS)
@@ -163,8 +167,8 @@ def _drop_out(packed: Tensor, packing: Packing, dropout: float) -> Tensor:
     """Draw the dropout for the padded batch, so that a seed gives the reference's result."""
     if not dropout:
         return packed
-    noise = F.dropout(packed.new_ones(packing.rows.numel(), packed.shape[1]), dropout)
-    return packed * noise.index_select(0, packing.positions[FORWARD])
+    noise = F.dropout(packed.new_ones(math.prod(packing.shape), packed.shape[1]), dropout)
+    return packed * take_rows(noise, packing.positions[FORWARD])
 
 
 def _rows(x: Tensor, index: Tensor | None) -> Tensor:

@@ -8,10 +8,12 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from elmo_hf.engines.packing import take_rows
 from elmo_hf.model.convolution import Convolution
 from elmo_hf.model.word_encoder import Highway, WordEncoder
 
@@ -20,34 +22,37 @@ GROUP_SIZE = 64  # words of similar length that are convolved together
 SUMS_AT_ONCE = 2**14  # words times filters in a lookup: malloc holds on to the memory of more
 
 Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
-Pool = Callable[[WordEncoder, Tensor], Tensor]
+Pool = Callable[[Tensor], Tensor]
 Map = Callable[[Callable[[Tensor], Tensor], Sequence[Tensor]], Iterable[Tensor]]
 
 
 def encode_words(
-    encoder: WordEncoder, ids: Tensor, linear: Linear, pool: Pool, map_chunks: Map
+    encoder: WordEncoder, ids: Tensor, linear: Linear, pool: Pool | None, map_chunks: Map
 ) -> Tensor:
-    """Encode words in chunks of similar length: (words, width) -> (words, projection_size)."""
+    """Encode words in chunks of similar length: (words, width) -> (words, projection_size).
+
+    `pool` gives each filter's maximum in each word. An encoder that reads no characters has none.
+    """
 
     def encode(ids: Tensor) -> Tensor:
         parts = []
         if encoder.words is not None:
             parts.append(encoder.words(ids[:, 0]))
             ids = ids[:, 1:]
-        if encoder.reads_characters:
-            x = encoder.activation(pool(encoder, ids))
+        if pool is not None:
+            x = encoder.activation(pool(ids))
             for highway in cast(Iterable[Highway], encoder.highways):
-                change = linear(highway.transform, x).relu() - x
-                x = x.addcmul(linear(highway.gate, x).sigmoid(), change)
+                x = x.lerp(linear(highway.transform, x).relu(), linear(highway.gate, x).sigmoid())
             parts.append(x)
-        return linear(encoder.projection, torch.cat(parts, dim=1))
+        return linear(encoder.projection, torch.cat(parts, dim=1) if parts[1:] else parts[0])
 
+    if ids.shape[0] <= GROUP_SIZE:
+        return encode(ids)
     order = _lengths(ids).argsort()
     count = math.ceil(len(ids) / WORDS_AT_ONCE)
     count = count + count % 2 if count > 1 else 1  # an even number keeps two workers busy
-    chunks = ids.index_select(0, order).chunk(count)
-    vectors = torch.cat(list(map_chunks(encode, chunks)))
-    return vectors.index_select(0, order.argsort())
+    vectors = torch.cat(list(map_chunks(encode, take_rows(ids, order).chunk(count))))
+    return take_rows(vectors, order.argsort())
 
 
 def pool_by_products(encoder: WordEncoder, char_ids: Tensor) -> Tensor:
@@ -88,6 +93,7 @@ def _groups(ids: Tensor, lengths: list[int], size: int) -> list[tuple[Tensor, in
     return [(ids[i : i + size], max(lengths[i : i + size])) for i in range(0, len(ids), size)]
 
 
-def _lengths(ids: Tensor) -> Tensor:
+def _lengths(ids: Tensor) -> np.ndarray:
     """Return the length of each word's spelling without its trailing padding."""
-    return (torch.arange(1, ids.shape[1] + 1) * (ids != ids[:, -1:])).amax(1)
+    array = ids.numpy()
+    return (np.arange(1, array.shape[1] + 1) * (array != array[:, -1:])).max(1)

@@ -9,9 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from elmo_hf.model.crf import sweep
+from elmo_hf.model.crf import sweep_both_ways
 from elmo_hf.model.label_schemes import Tag, parse_label
-from elmo_hf.model.padding import reverse
 from elmo_hf.tasks.spans import Span
 
 
@@ -30,10 +29,9 @@ def lattices(emissions: Tensor, lengths: Tensor, transitions: Tensor) -> list[La
     emissions = emissions.float()
     if emissions.shape[1] == 0:  # a sweep needs a word
         emissions = F.pad(emissions, (0, 0, 0, 1))
-    forward, steps = sweep(emissions, transitions, torch.logsumexp)
-    backward, _ = sweep(reverse(emissions, lengths), transitions.T, torch.logsumexp)
-    padded = [x.cpu().numpy() for x in (emissions, forward, reverse(backward, lengths), steps)]
-    table = transitions.cpu().numpy()
+    sweeps = sweep_both_ways(emissions, lengths, transitions, sums=True)
+    padded = [x.numpy(force=True) for x in (emissions, *sweeps)]
+    table = transitions.numpy(force=True)
     return [
         Lattice._make([*(array[row, :length] for array in padded), table])
         for row, length in enumerate(lengths.tolist())

@@ -1,5 +1,5 @@
 /* Compute x @ weight.T in fp32. The weights are read where they lie, so no copy can go stale. */
-#include "vectors.h"
+#include "linear.h"
 
 #define ROWS 6     /* by a panel: a tile, whose sums fill three quarters of the registers */
 #define DEPTH 512  /* inputs of a panel that are transposed together, into the cache */
@@ -7,6 +7,14 @@
 #define RUNS 32    /* into which a thread cuts its outputs for few rows */
 
 typedef Floats Panel[DEPTH][WIDTH];
+
+/* Finish a vector of a product: the bias may be null, and `add` keeps what `out` holds. */
+INLINE void finish(Floats sum, const float *bias, int add, Matrix out, long row, long column) {
+    long count = out.columns - column;
+    if (bias) sum += load(bias + column, count);
+    if (add) sum += load(at(out, row, column), count);
+    store(at(out, row, column), sum, count);
+}
 
 /* Transpose LANES rows of `weight` by up to LANES inputs, so that each input has a vector. */
 INLINE void transpose(Matrix weight, long row, long input, Floats (*to)[WIDTH], int part) {
@@ -53,7 +61,7 @@ APART void sum_tile(const Matrix *x, Panel panel, const Matrix *ahead, Floats su
 }
 
 /* Compute what DEPTH inputs from `input` give to a panel of outputs from `column`. */
-static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, int add, long column,
+static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, long column,
                      long input) {
     Panel panel;
     long depth = MIN(DEPTH, x.columns - input);
@@ -70,7 +78,7 @@ static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, int
         sum_tile(&tile, panel, &ahead, sums);
         for (long i = 0; i < tile.rows; i++)
             UNROLLED for (int j = 0; j < WIDTH; j++)
-                finish(sums[i][j], bias, add, out, row + i, column + j * LANES);
+                finish(sums[i][j], input ? NULL : bias, input > 0, out, row + i, column + j * LANES);
     }
 }
 
@@ -102,31 +110,34 @@ INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
     return totals(sums);
 }
 
-static void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, int add, long first,
-                    long end) {
+static void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, long first, long end) {
     for (long column = first; column < end; column += LANES)
         for (long row = 0; row < x.rows; row++)
-            finish(dots(x, row, weight, column), bias, add, out, row, column);
+            finish(dots(x, row, weight, column), bias, 0, out, row, column);
 }
 
 /* Few rows take their outputs in runs, and `backwards` starts with the last: after a call that
    went forwards, its weights are still in the cache. */
-void multiply_floats(Matrix x, Matrix weight, const float *bias, Matrix out, int add,
-                     int backwards, int threads) {
-    long parts = threads_for(x, out, threads);
+static void by_shares(const Linear *layer, Matrix x, Matrix out, int backwards, long parts) {
+    Matrix weight = {layer->weights, out.columns, x.columns, x.columns};
     long share = ROUND_UP(out.columns, parts * PANEL) / parts;
     long run = ROUND_UP(1 + share / RUNS, LANES);
-#pragma omp parallel for num_threads(parts)
+#pragma omp for nowait
     for (long first = 0; first < out.columns; first += share) {
         long end = MIN(first + share, out.columns);
         if (x.rows <= FEW_ROWS)
             for (long i = 0; i < RUNS; i++) {
                 long column = first + run * (backwards ? RUNS - 1 - i : i);
-                by_dots(x, weight, bias, out, add, column, MIN(column + run, end));
+                by_dots(x, weight, layer->bias, out, column, MIN(column + run, end));
             }
         else
             for (long input = 0; input < x.columns; input += DEPTH)
                 for (long column = first; column < end; column += PANEL)
-                    by_tiles(x, weight, input ? NULL : bias, out, add || input, column, input);
+                    by_tiles(x, weight, layer->bias, out, column, input);
     }
+}
+
+void multiply_floats(const Linear *layer, Matrix x, Matrix out, int backwards, int threads) {
+    int parts = threads_for(x, out, threads);
+    ON_THREADS(parts, by_shares(layer, x, out, backwards, parts));
 }

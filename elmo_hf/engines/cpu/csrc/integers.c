@@ -2,7 +2,7 @@
 #include <cpuid.h>
 #include <stdlib.h>
 
-#include "vectors.h"
+#include "linear.h"
 
 #define LEVELS 127
 #define ZERO 128       /* the inputs must have no sign */
@@ -32,12 +32,8 @@ INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
 }
 #endif
 
-/* native.py packs this. Inputs are padded to a multiple of LANES, and outputs of PANEL. */
-typedef struct {
-    const Ints *levels; /* (outputs / PANEL, inputs / 4, PANEL, 4) bytes */
-    const float *steps; /* (outputs,) the value of a level */
-    const Ints *sums;   /* (outputs,) of the levels */
-} Weight;
+/* Raise this and its twin in native.py when a structure or a function's arguments change. */
+int interface_version(void) { return 1; }
 
 int lanes(void) { return LANES; }
 
@@ -67,6 +63,13 @@ static float quantize(const float *x, long count, uint8_t *levels) {
     return largest / LEVELS + fault;
 }
 
+/* These are some rows of inputs, rounded. */
+typedef struct {
+    uint8_t *levels; /* (rows, depth) */
+    float *steps;    /* (rows,) the value of a level */
+    long depth;
+} Inputs;
+
 INLINE void sum_rows(int rows, const uint8_t *x, long depth, const Ints *panel,
                      Ints result[][WIDTH]) {
     Ints sums[ROWS][WIDTH] = {0};
@@ -88,38 +91,51 @@ APART void sum_tile(long rows, const uint8_t *x, long depth, const Ints *panel,
         if (rows == known) sum_rows(known, x, depth, panel, sums);
 }
 
-/* Return 0 if there is no memory for the inputs' levels. */
-int multiply_integers(Matrix x, Weight weight, const float *bias, Matrix out, int add,
-                      int threads) {
-    long depth = ROUND_UP(x.columns, LANES), height = ROUND_UP(1 + HELD / depth, ROWS);
-    float *steps = malloc(MIN(height, x.rows) * (sizeof(float) + depth) + 1);
-    if (!steps) return 0;
-    uint8_t *levels = (uint8_t *)(steps + MIN(height, x.rows));
-#pragma omp parallel num_threads(threads_for(x, out, threads))
-    for (long top = 0; top < x.rows; top += height) {
-        long count = MIN(height, x.rows - top);
-#pragma omp for
-        for (long i = 0; i < count; i++)
-            steps[i] = quantize(at(x, top + i, 0), x.columns, levels + i * depth);
-#pragma omp for
-        for (long column = 0; column < out.columns; column += PANEL) {
-            const Ints *panel = weight.levels + column * depth / sizeof(Ints);
-            for (long row = 0; row < count; row += ROWS) {
-                Ints sums[ROWS][WIDTH];
-                long rows = MIN(ROWS, count - row);
-                sum_tile(rows, levels + row * depth, depth, panel, sums);
-                for (long i = 0; i < rows; i++) {
-                    fetch_panel(at(out, top + row + i, column + PANEL + LANES));
-                    UNROLLED for (long j = 0, first = column; j < WIDTH; j++, first += LANES) {
-                        Ints whole = sums[i][j] - ZERO * weight.sums[first / LANES];
-                        Floats sum = INTEL(cvtepi32_ps)((Bits)whole) * steps[row + i];
-                        sum *= load(weight.steps + first, LANES);
-                        finish(sum, bias, add, out, top + row + i, first);
-                    }
-                }
+/* Compute a panel of outputs from `column`, for every row of `out`. */
+INLINE void by_tiles(const Linear *layer, Inputs x, Matrix out, long column) {
+    const Ints *panel = (const Ints *)layer->weights + column * x.depth / sizeof(Ints);
+    Ints zeros[WIDTH];
+    Floats steps[WIDTH], bias[WIDTH] = {0};
+    UNROLLED for (long j = 0, first = column; j < WIDTH; j++, first += LANES) {
+        zeros[j] = ZERO * layer->sums[first / LANES];
+        steps[j] = load(layer->steps + first, LANES);
+        if (layer->bias) bias[j] = load(layer->bias + first, out.columns - first);
+    }
+    for (long row = 0; row < out.rows; row += ROWS) {
+        Ints sums[ROWS][WIDTH];
+        long rows = MIN(ROWS, out.rows - row);
+        sum_tile(rows, x.levels + row * x.depth, x.depth, panel, sums);
+        for (long i = 0; i < rows; i++) {
+            fetch_panel(at(out, row + i, column + PANEL + LANES));
+            UNROLLED for (long j = 0, first = column; j < WIDTH; j++, first += LANES) {
+                Floats sum = INTEL(cvtepi32_ps)((Bits)(sums[i][j] - zeros[j])) * x.steps[row + i];
+                store(at(out, row + i, first), sum * steps[j] + bias[j], out.columns - first);
             }
         }
     }
+}
+
+/* Round the rows of `x` into `inputs`, and multiply them. */
+static void by_panels(const Linear *layer, Matrix x, Inputs inputs, Matrix out) {
+#pragma omp for
+    for (long i = 0; i < x.rows; i++)
+        inputs.steps[i] = quantize(at(x, i, 0), x.columns, inputs.levels + i * inputs.depth);
+#pragma omp for nowait
+    for (long column = 0; column < out.columns; column += PANEL)
+        by_tiles(layer, inputs, out, column);
+}
+
+Status multiply_integers(const Linear *layer, Matrix x, Matrix out, int threads) {
+    long depth = ROUND_UP(x.columns, LANES), height = MIN(x.rows, ROUND_UP(1 + HELD / depth, ROWS));
+    float *steps = malloc(height * (sizeof(float) + depth) + 1);
+    if (!steps) return NO_MEMORY;
+    Inputs inputs = {(uint8_t *)(steps + height), steps, depth};
+    for (long top = 0; top < x.rows; top += height) {
+        long rows = MIN(height, x.rows - top);
+        Matrix from = part_of(x, top, rows, 0, x.columns), to = part_of(out, top, rows, 0, out.columns);
+        int parts = threads_for(from, to, threads);
+        ON_THREADS(parts, by_panels(layer, from, inputs, to));
+    }
     free(steps);
-    return 1;
+    return DONE;
 }
