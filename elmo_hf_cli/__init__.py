@@ -99,6 +99,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, ValueError) as error:
         print(f"elmo-hf: error: {_describe(error)}", file=sys.stderr)
         return 1
+    except RuntimeError as error:
+        from elmo_hf.runtime.devices import describe_gpu_failure
+
+        if not (message := describe_gpu_failure(error)):
+            raise
+        print(f"elmo-hf: error: {message}", file=sys.stderr)
+        return 1
     return 0
 
 

@@ -12,6 +12,8 @@ from transformers import BatchEncoding
 from elmo_hf.io.records import Place
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 
+from .devices import explaining_gpu_failures
+
 MAX_SENTENCE_WORDS = 100_000
 COUNTED_CHARACTERS = 20_000  # the words of a very long text are counted in pieces of this size
 BATCH_WORDS = 5120  # in a batch, which may have as many positions of padding besides
@@ -96,7 +98,9 @@ def map_batches(
     for window in chunks(items, size):
         results: dict[int, Result] = {}
         for batch in batches([size(item) for item in window]):
-            results.update(zip(batch, function([window[index] for index in batch]), strict=True))
+            with explaining_gpu_failures():
+                found = function([window[index] for index in batch])
+                results.update(zip(batch, found, strict=True))
         yield from (results.pop(index) for index in range(len(window)))
 
 

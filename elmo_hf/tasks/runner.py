@@ -14,6 +14,7 @@ from elmo_hf.model.characters import numbered
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import batches, map_batches
+from elmo_hf.runtime.devices import explaining_gpu_failures
 from elmo_hf.training.layer_cache import LayerCache
 
 MAX_POSITIONS = 20_000  # with padding, in a training batch that goes through the model whole
@@ -59,6 +60,7 @@ class Runner:
             inputs["bilm_layers"] = self.cache.batch(batch.sentences)
         return {name: x.to(self.model.device) for name, x in inputs.items()}
 
+    @explaining_gpu_failures()
     @torch.inference_mode()
     def run(self, batch: Batch) -> ModelOutput:
         return self.model(**self.arguments(batch), return_dict=True)

@@ -13,7 +13,9 @@ from torch import nn
 from torch.utils import backend_registration
 
 import elmo_hf
+from elmo_hf import set_engine
 from elmo_hf.engines.cpu.native import best_build
+from elmo_hf.model.bilm import BiLm
 from elmo_hf.training import devices
 
 from support.models import MODELS, SENTENCES, labelled_inputs
@@ -81,15 +83,61 @@ def test_a_run_takes_one_of_two_gpus_and_says_so(tmp_path, monkeypatch):
     assert devices.training_arguments(tmp_path, torch.device("cpu")).device.type == "cpu"
 
 
-@pytest.mark.parametrize("name", ["cuda:0", "xpu", "mps"])
-def test_a_job_asks_for_the_accelerator_that_a_pipeline_would_take(name, model_folder, monkeypatch):
-    backends = {"cuda:0": torch.cuda, "xpu": torch.xpu, "mps": torch.backends.mps}
+@pytest.mark.parametrize("name", ["cuda:0", "xpu"])
+def test_a_job_asks_for_a_gpu_and_names_the_cpu_if_that_fails(name, model_folder, monkeypatch):
+    backends = {"cuda:0": torch.cuda, "xpu": torch.xpu}
     if backends[name].is_available():
         pytest.skip("the error that names the device needs a machine without it")
     for key, backend in backends.items():
         monkeypatch.setattr(backend, "is_available", lambda key=key: key == name)
-    with pytest.raises(ValueError, match=f"the device '{name}' is not available"):
+    with pytest.raises(ValueError, match=f"the device '{name}' is not available.*--device cpu"):
         elmo_hf.load(model_folder)
+
+
+@pytest.mark.skipif(torch.accelerator.is_available(), reason="this machine has a GPU")
+def test_mps_is_used_only_when_it_is_named(model_folder, monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert elmo_hf.load(model_folder).model.device.type == "cpu"
+    with pytest.raises(ValueError, match="the device 'mps' is not available"):
+        elmo_hf.load(model_folder, device="mps")
+
+
+def fail_with(error, monkeypatch):
+    def forward(*_, **__):
+        raise error
+
+    monkeypatch.setattr(BiLm, "forward", forward)
+
+
+@pytest.mark.parametrize(
+    ("error", "what"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB"), "out of memory"),
+        (RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)"), "out of memory"),
+        (RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling"), "out of memory"),
+        (RuntimeError("CUDA error: no kernel image is available\nmore"), "cannot be used"),
+    ],
+)
+def test_a_gpu_that_fails_is_named_with_the_way_out(
+    error, what, tagger_folder, tmp_path, monkeypatch, cli
+):
+    fail_with(error, monkeypatch)
+    cause, text = str(error).splitlines()[0], tmp_path / "text"
+    text.write_text("Let's play\nball\n")
+    with set_engine("reference"):
+        printed = cli("embed", text, "--model", tagger_folder, "--output", f"{text}.h5", status=1)
+        with pytest.raises(type(error)) as raised:
+            list(elmo_hf.load_tagger(tagger_folder).tag(["Let's play"]))
+    for message in printed.err, str(raised.value):
+        assert f"{what}: {cause}. " in message
+        assert message.count("--device cpu") == 1
+
+
+def test_any_other_error_is_left_as_it_is(tagger_folder, tmp_path, monkeypatch, cli):
+    fail_with(RuntimeError("DefaultCPUAllocator: not enough memory"), monkeypatch)
+    (tmp_path / "text").write_text("Let's play\n")
+    with set_engine("reference"), pytest.raises(RuntimeError, match=r"^Default.*memory$"):
+        cli("tag", tmp_path / "text", "--model", tagger_folder)
 
 
 def test_emulated_bf16_is_not_used(monkeypatch):

@@ -8,7 +8,7 @@ from accelerate import PartialState
 from transformers import set_seed
 
 from elmo_hf.model.head_options import LINEAR
-from elmo_hf.runtime.devices import choose_device
+from elmo_hf.runtime.devices import choose_device, explaining_gpu_failures
 from elmo_hf.runtime.loading import RECORDS, load_model
 from elmo_hf.sharing.cards import CARD, Result, derived_from, make_card
 from elmo_hf.sharing.pictures import can_plot, plot_training, save_figure
@@ -63,6 +63,7 @@ class Run:
     origin: str | Path  # the model that the user gave, which the card names
     history: tuple[str, ...] = ()  # lines for the card, on what else went into the model
 
+    @explaining_gpu_failures()
     @without_other_bars()
     def train_and_save(self, record: RunRecord) -> None:
         """Train and save the model, and add the results to `record`."""
