@@ -15,6 +15,7 @@ from .tables import read_table
 UNKNOWN = "@@UNKNOWN@@"
 EMBEDDERS = ["elmo_token_embedder", "character_encoding", "embedding"]  # in our order
 BYTE_TOKENIZER = {"byte_encoding": "utf-8", "start_tokens": [259], "end_tokens": [260]}
+ZEROS_NOTE = "The zeros after each word are masked as padding, as AllenNLP 2.10 masks them."
 _TABLE_OPTIONS = """embedding_dim num_embeddings padding_index pretrained_file sparse trainable
     vocab_namespace"""
 
@@ -133,6 +134,11 @@ class HeadReader:
             characters, table = self._table(name, namespace, embedding)
             self.result.tokenizer_options["feature_characters"] = characters
             return table
+        # Archives of 2018 add zeros, so that a short word is as wide as a filter. That is padding.
+        end = tokenizer.get("end_tokens", list, [])
+        if len(end) > 1 and all(token == 0 for token in end[1:]):
+            tokenizer.values["end_tokens"] = end[:1]
+            self.result.notes.append(ZEROS_NOTE)
         for option, value in BYTE_TOKENIZER.items():  # the ids are then ELMo's own
             tokenizer.require(option, value)
         tokenizer.finish("type")

@@ -8,11 +8,17 @@ class DamageError(ValueError):
     """A file is cut short, corrupt or of the wrong kind, so downloading it again may help."""
 
 
+_POINTER = b"version https://git-lfs"
 _DESCRIPTIONS = {  # by the first bytes of the file
     b"<": "an HTML or XML page, not weights: the download failed",
-    b"version https://git-lfs": "a Git LFS pointer, not weights: run `git lfs pull`",
+    _POINTER: "a Git LFS pointer, not weights: run `git lfs pull`",
     b"\x1f\x8b": "compressed with gzip: unpack it first",
 }
+
+
+def require_no_pointer(path: Path, start: bytes) -> None:
+    if start.startswith(_POINTER):
+        raise DamageError(f"{path} is a Git LFS pointer: run `git lfs pull`")
 
 
 def describe_bad_download(path: Path) -> str | None:

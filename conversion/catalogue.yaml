@@ -1,6 +1,15 @@
 # The addresses are those that the publishers' own code and pages give. None was reachable to test.
 # A release takes each field that it lacks from its family. `copies` are other addresses, tried in
-# turn. `checksums` name files as they are downloaded, or as they come out of an archive.
+# turn, and may have `files` of their own. `checksums` name files as they are downloaded, or as they
+# come out of an archive.
+#
+# `recorded` lists outputs that the models' users have printed, for `elmo-hf verify`. None has been
+# compared with its model. The `calls` are sentences that were embedded in turn, with the state
+# carried from one to the next. The `values` measure a `layer` of the last call, which is a number,
+# `average` or `each`:
+#   sum       all its numbers added up
+#   start     the first numbers of the `word` at that position, counted from 0
+#   distance  the cosine distance of that word from the one in its place in the first call
 
 - publisher: Allen Institute for AI
   address: https://s3-us-west-2.amazonaws.com/allennlp/models/elmo/
@@ -16,6 +25,18 @@
       files:
         - 2x1024_128_2048cnn_1xhighway/elmo_2x1024_128_2048cnn_1xhighway_options.json
         - 2x1024_128_2048cnn_1xhighway/elmo_2x1024_128_2048cnn_1xhighway_weights.hdf5
+      recorded:  # its test asks for "I saw a cat", and the library puts that in lower case
+        - source: &magnitude plasticityai/magnitude, tests/tests.py
+          calls: [i saw a cat]
+          measure: start
+          layer: 0
+          values: [-0.12764566]
+        - source: *magnitude
+          calls: [i saw a cat]
+          measure: start
+          layer: 0
+          word: 3
+          values: [-0.582507]
     medium:
       description: 2x2048/256, on the 1 Billion Word corpus
       files:
@@ -26,6 +47,26 @@
       files:
         - 2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_options.json
         - 2x4096_512_2048cnn_2xhighway/elmo_2x4096_512_2048cnn_2xhighway_weights.hdf5
+      recorded:
+        - source: AllenNLP's guide to ELMo
+          calls: [I ate an apple for breakfast, I ate a carrot for breakfast]
+          measure: distance
+          layer: 2
+          word: 3
+          values: [0.18020617961883545]
+          tolerance: 0.0002
+        - source: &allennlp allenai/allennlp, issue 2371
+          calls: [1 mxn to usd]
+          measure: sum
+          layer: average
+          values: [-35.2547]
+          tolerance: 0.01
+        - source: *allennlp
+          calls: [1 mxn to usd, 1 mxn to usd]
+          measure: sum
+          layer: average
+          values: [-32.5144]
+          tolerance: 0.01
     original-5.5b:
       description: 2x4096/512, on Wikipedia and news
       files:
@@ -44,9 +85,15 @@
         - contributed/pubmed/elmo_2x4096_512_2048cnn_2xhighway_options.json
         - contributed/pubmed/elmo_2x4096_512_2048cnn_2xhighway_weights_PubMed_only.hdf5
     portuguese:
-      description: Portuguese; contributed
+      description: Portuguese, on Wikipedia; contributed
       language: pt
-      files: [contributed/pt/elmo_pt_options.json, contributed/pt/elmo_pt_weights.hdf5]
+      files: [contributed/pt/wikipedia/options.json, contributed/pt/wikipedia/elmo_pt_weights.hdf5]
+      copies:  # where it was until March 2020
+        - files: [contributed/pt/elmo_pt_options.json, contributed/pt/elmo_pt_weights.hdf5]
+    portuguese-brwac:
+      description: Portuguese, on the brWaC corpus of Brazilian web pages; contributed
+      language: pt
+      files: [contributed/pt/brwac/options.json, contributed/pt/brwac/elmo_pt_weights_dgx1.hdf5]
 
 - publisher: Allen Institute for AI
   address: https://storage.googleapis.com/allennlp-public-models/
@@ -61,6 +108,23 @@
     bidaf:
       description: AllenNLP's question answerer, trained on SQuAD 1.1; never run by us
       files: [bidaf-elmo.2021-02-11.tar.gz]
+      copies:  # AllenAI's own, which holds the files of an archive
+        - address: https://huggingface.co/allenai/bidaf-elmo/resolve/main/
+          files: [config.json, weights.th, vocabulary/tokens.txt]
+
+- publisher: Philip May and T-Systems on site services GmbH
+  address: https://github.com/t-systems-on-site-services-gmbh/german-elmo-model/releases/download/files_1/
+  language: de
+  license: bsd-2-clause
+  terms: The repository that releases the weights is under the BSD 2-Clause licence.
+  citation: May. 2019. German ELMo Model.
+  releases:
+    german:
+      description: German, on Wikipedia's articles and comments
+      files: [options.json, weights.hdf5]
+      checksums:  # the publisher's
+        options.json: md5:da99676f2fe2838ff2663a6d9bad97dd
+        weights.hdf5: md5:f3ab3a68caae6d42bac47c230b3a65bf
 
 - publisher: Rostlab
   address: https://rostlab.org/~deepppi/
@@ -81,6 +145,31 @@
       checksums:  # Kipoi's
         weights.hdf5: md5:0249d59249a50b43b79f641ff2ba7e88
         options.json: md5:cede355187778de3ac302a83c761f5f9
+      recorded:
+        - source: &bio_embeddings sacdallago/bio_embeddings, test-data/reference-embeddings/seqvec.npz
+          calls: [P R O T E I N]
+          measure: sum
+          layer: each
+          values: [14.3367, -6.1353, -9.6852]
+          tolerance: 0.01
+        - source: *bio_embeddings
+          calls: [P R O T E I N]
+          measure: start
+          layer: each
+          word: 6
+          values: [-0.004988, 0.046488, -0.023417, 0.004270, -0.131323, -0.061212]
+        - source: *bio_embeddings
+          calls: [S E Q W E N C E]
+          measure: sum
+          layer: each
+          values: [-1.2114, -2.3110, -11.7502]
+          tolerance: 0.01
+        - source: *bio_embeddings
+          calls: [S E Q W E N C E]
+          measure: start
+          layer: each
+          word: 7
+          values: [-0.024072, -0.001831, 0.164543, -0.042786, 0.021187, -0.089185]
 
 - publisher: HIT-SCIR, through the NLPL vectors repository
   address: http://vectors.nlpl.eu/repository/11/
@@ -116,7 +205,16 @@
     manylangs-hu: {language: hu, files: [157.zip], description: "ELMoForManyLangs, Hungarian"}
     manylangs-id: {language: id, files: [158.zip], description: "ELMoForManyLangs, Indonesian"}
     manylangs-it: {language: it, files: [159.zip], description: "ELMoForManyLangs, Italian"}
-    manylangs-ja: {language: ja, files: [160.zip], description: "ELMoForManyLangs, Japanese"}
+    manylangs-ja:
+      language: ja
+      files: [160.zip]
+      description: ELMoForManyLangs, Japanese
+      recorded:
+        - source: HIT-SCIR/ELMoForManyLangs, issue 30
+          calls: [今]
+          measure: start
+          layer: average
+          values: [-0.23187001, -0.09699917, 0.46900252]
     manylangs-ko: {language: ko, files: [161.zip], description: "ELMoForManyLangs, Korean"}
     manylangs-la: {language: la, files: [162.zip], description: "ELMoForManyLangs, Latin"}
     manylangs-lv: {language: lv, files: [163.zip], description: "ELMoForManyLangs, Latvian"}

@@ -44,7 +44,7 @@ def cache_folder(*names: str) -> Path:
 def fetch(urls: Sequence[str]) -> list[Path]:
     """Download files into one folder of the cache. A file appears there only when it is whole."""
     folder = cache_folder("downloads", hashlib.sha256("\n".join(urls).encode()).hexdigest()[:16])
-    names = [base_name(unquote(urlsplit(url).path)).lstrip(".") or "download" for url in urls]
+    names = [_file_name(url) for url in urls]
     with FileLock(folder / ".lock"):
         for url, name in zip(urls, names, strict=True):
             if not (folder / name).exists():
@@ -59,6 +59,13 @@ def verify(roots: Sequence[Path], checksums: Mapping[str, str]) -> None:
         paths = {x for root in roots for x in [root, *root.rglob(name)] if x.name == name}
         if digest not in {pooch.file_hash(str(path), algorithm) for path in paths}:
             raise DamageError(f"there is no {name} with the checksum {expected}")
+
+
+def _file_name(url: str) -> str:
+    """Name a file as its address ends. An AllenNLP model's vocabulary stays in its folder."""
+    path = unquote(urlsplit(url).path)
+    name = base_name(path).lstrip(".") or "download"
+    return f"vocabulary/{name}" if path.endswith(f"/vocabulary/{name}") else name
 
 
 def _fetch(url: str, path: Path) -> None:

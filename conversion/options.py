@@ -8,7 +8,7 @@ from huggingface_hub.errors import StrictDataclassError
 
 from elmo_hf.model.configuration_elmo import ElmoConfig
 
-from .bad_downloads import DamageError
+from .bad_downloads import DamageError, require_no_pointer
 
 MAX_OPTIONS_BYTES = 1_000_000
 MAX_DEPTH = 100  # of LSTMs, highways or kinds of filter
@@ -30,6 +30,7 @@ class Options:
         if path.stat().st_size > MAX_OPTIONS_BYTES:
             raise ValueError(f"{path} is too large for an options file: is it the weights?")
         content = path.read_bytes()
+        require_no_pointer(path, content)
         if content.lstrip().startswith(b"<"):
             raise DamageError(f"{path} is an HTML or XML page, not options: the download failed")
         try:
@@ -66,7 +67,10 @@ class Options:
     def finish(self, harmless: str = "") -> None:
         """Refuse any option that was not read. `harmless` names those that only training uses."""
         if unknown := self.unread - set(harmless.split()):
-            raise self.error(min(unknown), "is not implemented; remove it if only training used it")
+            name = min(unknown)
+            is_a_layer = isinstance(self.values[name], dict)
+            advice = "" if is_a_layer else "; remove it if only training used it"
+            raise self.error(name, f"is not implemented{advice}")
 
 
 def make_config(path: Path, **values: Any) -> ElmoConfig:

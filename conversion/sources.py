@@ -35,7 +35,10 @@ def read_checkpoint(
                 [file] = fetch([url])
                 downloads.append(file)
                 local_files[kind] = file
-            return read_local(path, local_files, bilm_only, scratch, checksums)
+            checkpoint = read_local(path, local_files, bilm_only, scratch, checksums)
+            if urls != mirrors[0]:
+                checkpoint.notes.append(f"It was downloaded from a copy, at {urls[0]}")
+            return checkpoint
         except DownloadError as error:
             failures.append(str(error))
         except (ValueError, FileNotFoundError) as error:

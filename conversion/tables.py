@@ -4,7 +4,7 @@ import gzip
 import zlib
 from pathlib import Path
 
-from .bad_downloads import DamageError
+from .bad_downloads import DamageError, require_no_pointer
 
 MAX_TABLE_BYTES = 2**28
 
@@ -20,6 +20,7 @@ def read_table(path: Path) -> list[str]:
         raise ValueError(f"{path}, line {line}: not valid UTF-8") from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise DamageError(f"{path} is damaged or cut short ({error})") from None
+    require_no_pointer(path, content)
     if len(content) > MAX_TABLE_BYTES:
         raise ValueError(f"{path} is over {MAX_TABLE_BYTES:,} bytes, too large for a vocabulary")
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from . import leveldb
+from .bad_downloads import DamageError, describe_bad_download
 from .checkpoint import Shape, Tensors
 
 MAX_INDEX_BYTES = 2**22
@@ -54,7 +55,7 @@ def open_bundle(index: Path) -> Tensors:
             raise ValueError("it is big-endian")
         stored = [_locate(name, entry, index, shards) for name, entry in messages.items()]
     except (ValueError, TypeError, KeyError, OverflowError) as error:
-        raise ValueError(f"{index} is damaged, or not a TensorFlow index ({error})") from error
+        raise _damage(index, f"damaged, or not a TensorFlow index ({error})") from error
     return Tensors(index, {x.name: (x.shape, partial(_read, x)) for x in stored})
 
 
@@ -81,11 +82,15 @@ def _read(stored: StoredTensor) -> torch.Tensor:
     if not path.is_file():
         raise ValueError(f"{path} is missing: it holds the checkpoint's weights")
     if stored.offset + stored.size > path.stat().st_size:
-        raise ValueError(f"{path} is cut short: download it again")
+        raise _damage(path, "cut short: download it again")
     content = np.fromfile(path, np.uint8, stored.size, offset=stored.offset)
     if leveldb.checksum(memoryview(content.data)) != stored.checksum:
-        raise ValueError(f"{path} is damaged: {name} fails its checksum")
+        raise _damage(path, f"damaged: {name} fails its checksum")
     return torch.from_numpy(content.view(dtype).reshape(stored.shape))
+
+
+def _damage(path: Path, symptom: str) -> DamageError:
+    return DamageError(f"{path} is {describe_bad_download(path) or symptom}")
 
 
 def _parse_message(content: bytes) -> Message:

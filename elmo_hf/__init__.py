@@ -61,6 +61,7 @@ from .jobs.reading import read
 from .jobs.scoring.job import score, score_file
 from .jobs.scoring.likeliest import likeliest_words
 from .jobs.senses.job import usages
+from .jobs.verification import verify
 from .model.bilm import BiLm, ElmoState
 from .model.bilstm import BiLstm
 from .model.configuration_elmo import ElmoConfig
@@ -139,6 +140,7 @@ __all__ = [
     "score_file",
     "set_engine",
     "usages",
+    "verify",
 ]
 
 AutoConfig.register(ElmoConfig.model_type, ElmoConfig)

@@ -4,10 +4,14 @@
 """
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from .runtime.loading import BUNDLED_MODEL
+
+if TYPE_CHECKING:
+    from .conversion.catalogue import Release
 
 
 def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
@@ -19,6 +23,15 @@ def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
     from .conversion.catalogue import releases
 
     return download(name) if name in releases() else name
+
+
+def release_named(name: str) -> "Release":
+    from .conversion.catalogue import releases
+
+    release = releases().get(name)
+    if release is None:
+        raise ValueError(f"{name!r} is not a published model: `elmo-hf list` shows their names")
+    return release
 
 
 def download(name: str) -> Path:
@@ -33,14 +46,11 @@ def download(name: str) -> Path:
     >>> model = AutoModel.from_pretrained(download("original"))  # doctest: +SKIP
     """
     from .conversion import convert_checkpoint
-    from .conversion.catalogue import releases
     from .conversion.download import cache_folder
 
     if Path(name).is_dir():
         return Path(name)
-    release = releases().get(name)
-    if release is None:
-        raise ValueError(f"{name!r} is not a published model: `elmo-hf list` shows their names")
+    release = release_named(name)
     folder = cache_folder("models") / name
     if not folder.exists():
         with FileLock(folder.with_name(f".{name}.lock")):

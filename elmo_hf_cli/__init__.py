@@ -33,6 +33,7 @@ from . import (
     releases,
     score,
     usages,
+    verify,
 )
 from .predict import TaskCommand
 
@@ -58,6 +59,7 @@ COMMANDS: dict[str, Command] = {
     "likeliest": likeliest,
     "convert": convert,
     "list": releases,
+    "verify": verify,
     "path": path,
     "export": export,
     "demo": demo,

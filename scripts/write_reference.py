@@ -16,6 +16,7 @@ from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
 from elmo_hf.jobs.scoring.likeliest import LikeliestWords
 from elmo_hf.jobs.scoring.scores import Score
+from elmo_hf.jobs.verification import Comparison, Verification
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.tagging.data import LabelledFile
 from elmo_hf.tasks.texts.data import LabelledTexts
@@ -48,6 +49,9 @@ SECTIONS: dict[str, list[Documented]] = {
     "Embedding": [elmo_hf.load, Embedder, Embedding, elmo_hf.embed_file, elmo_hf.usages],
     "Models and engines": [
         elmo_hf.download,
+        elmo_hf.verify,
+        Verification,
+        Comparison,
         convert,
         elmo_hf.export,
         elmo_hf.migrate_adapter,

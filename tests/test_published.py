@@ -2,15 +2,11 @@
 
 import shutil
 
-import numpy as np
 import pytest
 from huggingface_hub import constants
 
 import elmo_hf
-from elmo_hf.compat import ElmoEmbedder
 from elmo_hf.conversion.catalogue import releases
-
-from support.published import assert_converts_and_embeds
 
 pytestmark = pytest.mark.published
 
@@ -25,13 +21,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", releases())
-def test_it_converts_and_embeds(name):
-    assert_converts_and_embeds(name)
-
-
-def test_the_original_gives_the_distance_in_allennlps_how_to():
-    embedder = ElmoEmbedder(elmo_hf.download("original"), None)
-    texts = "I ate an apple for breakfast", "I ate a carrot for breakfast"
-    apple, carrot = (embedder.embed_sentence(text.split())[2, 3] for text in texts)
-    cosine = apple @ carrot / np.linalg.norm(apple) / np.linalg.norm(carrot)
-    assert 1 - cosine == pytest.approx(0.1802, abs=2e-4)
+def test_it_converts_and_gives_what_its_users_have_recorded(name):
+    verification = elmo_hf.verify(name)
+    print(verification)
+    assert verification.passed

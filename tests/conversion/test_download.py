@@ -16,7 +16,6 @@ from elmo_hf.conversion import catalogue
 
 from support.numpy_elmo import make_options
 from support.original_formats import write_allennlp
-from support.published import assert_converts_and_embeds
 
 
 def cached(tmp_path):
@@ -36,7 +35,7 @@ def test_a_name_is_downloaded_and_converted_once(server, tmp_path, cli, capsys):
     rows = [(["a", "b"], ["B-X", "O"])]
     elmo_hf.finetune(rows, rows, "tagger", model="portuguese", epochs=12)
     assert ModelCard.load(tmp_path / "tagger" / "README.md").data.language == "pt"
-    assert_converts_and_embeds("portuguese")
+    assert elmo_hf.verify("portuguese").passed
     assert server.requests == ["options.json", "weights.hdf5"]
 
 
@@ -167,3 +166,12 @@ def test_every_release_has_its_origin(cli):
     assert len({tuple(release["urls"]) for release in listed}) == len(listed) > 50
     assert all(x["publisher"] and x["license"] and x["terms"] and x["citation"] for x in listed)
     assert "original-5.5b" in cli("list").out
+
+
+def test_a_copy_may_be_an_unpacked_archive(server, tmp_path):
+    source, _ = write_allennlp(server.folder / "main", type="another model")
+    elmo_hf.load("bidaf")
+    assert server.requests == ["config.json", "weights.th", "tokens.txt"]
+    [vocabulary] = tmp_path.glob("cache/**/vocabulary/tokens.txt")
+    assert vocabulary.read_text() == (source / "vocabulary" / "tokens.txt").read_text()
+    assert "a copy, at" in ModelCard.load(elmo_hf.download("bidaf") / "README.md").text

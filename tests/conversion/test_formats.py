@@ -247,3 +247,26 @@ def test_a_short_dictionary_is_the_one_that_is_blamed(name, tmp_path, cli):
     assert f"{name} has" in error
     assert "cut short" in error
     assert ".pkl" not in error
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("training", "*.data-*"),
+        ("training", "*.index"),
+        ("training", "*options.json"),
+        ("hub", "variables/*.data-*"),
+        ("many-langs", "char.dic"),
+        ("allennlp", "weights.th"),
+    ],
+)
+def test_a_git_lfs_pointer_is_called_one(name, pattern, tmp_path):
+    for file in WRITERS[name](tmp_path / "in").glob(pattern):
+        file.write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\n")
+    with pytest.raises(ValueError, match=r"is a Git LFS pointer.*git lfs pull"):
+        convert(tmp_path / "in", tmp_path / "out")
+
+
+def test_nobody_is_advised_to_remove_a_layer(tmp_path, cli):
+    source, _ = write_allennlp(tmp_path / "source", feedforward={"num_layers": 1})
+    assert "remove" not in cli("convert", source, tmp_path / "out", status=1).err.split(": ")[-1]

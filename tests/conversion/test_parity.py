@@ -1,8 +1,10 @@
 """Converted checkpoints against what bilm-tf and AllenNLP computed from the same files."""
 
 import json
+import re
 import runpy
 import shutil
+import tarfile
 
 import numpy as np
 import pytest
@@ -148,6 +150,22 @@ def test_a_crf_tagger_agrees_with_allennlp(name, tmp_path):
     assert spans == [[(x.start, x.end, x.type) for x in row] for row in ours]
     likelihoods = model.head.crf.log_likelihood(output.emissions, best, lengths)
     assert likelihoods.tolist() == pytest.approx(decoded["tags_log_likelihood"], abs=1e-4)
+
+
+def test_zeros_after_the_end_of_a_word_are_padding(tmp_path):
+    with tarfile.open(REFERENCE / "checkpoints" / "allennlp-bidaf" / "model.tar.gz") as archive:
+        archive.extractall(source := tmp_path / "source", filter="data")
+    text = (source / "config.json").read_text()
+
+    def converted(name, end):
+        (source / "config.json").write_text(re.sub(r"\[\s*260\s*\]", end, text))
+        convert(source, tmp_path / name)
+        files = ("model.safetensors", "config.json", "tokenizer_config.json")
+        return [(tmp_path / name / file).read_bytes() for file in files]
+
+    assert converted("padded", "[260, 0, 0, 0, 0, 0]") == converted("plain", "[260]")
+    with pytest.raises(ValueError, match=r"end_tokens is \[260, 0, 7\]"):
+        converted("other", "[260, 0, 7]")
 
 
 def test_bidaf_agrees_with_allennlp(tmp_path):

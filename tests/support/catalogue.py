@@ -35,7 +35,7 @@ def serving_the_catalogue(tmp_path, monkeypatch):
         text = re.sub(
             r"https?://(?!127)\S*?([\w~]+)/$", rf"{address}/\1/", text, flags=re.MULTILINE
         )
-        text = text.replace("contributed/pt/elmo_pt_", "")
+        text = re.sub("contributed/pt/wikipedia/(elmo_pt_)?", "", text)
         assert not re.search(r"https?://(?!127)", text)
         (tmp_path / "catalogue.yaml").write_text(text, encoding="utf-8")
         monkeypatch.setattr(catalogue, "CATALOGUE", tmp_path / "catalogue.yaml")
