@@ -11,6 +11,7 @@ from elmo_hf.io.text import printable
 from .scores import Score
 
 FORMATS = ("text", "jsonl", "csv", "tsv", "words")
+LONG_CELL = 1000  # characters. Repeated for each word, a longer one would take quadratic room
 
 Scored = Iterable[tuple[Document, Score]]
 
@@ -71,6 +72,8 @@ def _word_rows(results: Scored, several_files: bool) -> Iterator[Row]:
     for document, result in results:
         origin = _origin(document)
         line, unknown = origin.pop("line"), set(result.unknown)
+        long = {key: None for key, x in document.columns.items() if len(str(x)) > LONG_CELL}
+        repeated = {**document.columns, **long}
         for position, (forward, backward) in enumerate(result.surprisal):
             start, end = result.offsets[position] if result.offsets else (None, None)
             row = {
@@ -84,7 +87,7 @@ def _word_rows(results: Scored, several_files: bool) -> Iterator[Row]:
                 "start": start,
                 "end": end,
             }
-            yield row | beside(document.columns, row)
+            yield row | beside(repeated if position else document.columns, row)
 
 
 def _as_text(results: Scored, surprisal: bool, several_files: bool) -> Iterator[str]:

@@ -89,8 +89,9 @@ class WordTable:
     def _rows(self, sentences: Sequence[list[Word]], scores: Sequence[Score]) -> Iterator[Row]:
         results: list[tuple[object, ...]] = [(None,) * len(RESULTS)] * len(self.records)
         for sentence, score in zip(sentences, scores, strict=True):
+            unknown = set(score.unknown)
             for position, (forward, backward) in enumerate(score.surprisal.tolist()):
-                results[sentence[position].row] = forward, backward, position in score.unknown
+                results[sentence[position].row] = forward, backward, position in unknown
         for record, values in zip(self.records, results, strict=True):
             row = dict(zip(RESULTS, values, strict=True))
             yield beside(record.values, row) | row

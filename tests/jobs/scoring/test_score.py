@@ -126,6 +126,12 @@ def test_every_column_comes_through(kind, language_model_folder, tmp_path, cli):
         ]
 
 
+def test_a_long_cell_is_not_repeated_for_each_word(language_model_folder, capsys):
+    rows = [{"text": "play in play", "note": "z" * 1001}]
+    elmo_hf.score_file(rows, None, language_model_folder, output_format="words")
+    assert [x.count("z") for x in capsys.readouterr().out.splitlines()] == [0, 1001, 0, 0]
+
+
 def test_a_key_that_only_some_records_have_is_kept(language_model_folder, tmp_path, capsys):
     records = [{"text": "play"}, {"text": "in", "day": datetime.date(2020, 1, 2)}]
     for kind in "csv", "jsonl", "text":
