@@ -1,4 +1,4 @@
-"""Serve a page that tags text and compares a word's senses."""
+"""Serve a page to try the tasks and compare a word's senses."""
 
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
         help="for word senses (default: %(default)s)",
     )
     add("--tagger", default=MODEL, metavar="M", help="for entities (default: %(default)s)")
-    what = "one for answering, roles or coreference, which gets a tab; may be given several times"
+    what = "a model of any task, which gets a tab; may be given several times"
     add("--task-model", action="append", default=[], metavar="M", help=what)
     add("--host", default="127.0.0.1", help="default: 127.0.0.1, which serves this machine alone")
     add("--port", type=parser_for(WHOLE), help="default: the first that is free, from 7860")

@@ -55,7 +55,7 @@ class TaskEntry:
     input_options: Sequence[Option]
     output_formats: Sequence[str]  # the first is the default
     is_bundled: bool = False  # whether the package holds a trained model
-    form: Form | None = None  # without one, the demo has no tab for the task
+    form: Form
 
     @property
     def noun(self) -> str:
@@ -123,6 +123,7 @@ print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).l
         input="a text a line",
         input_options=TEXT_OPTIONS,
         output_formats=("tsv", "csv", "jsonl"),
+        form=Form("Classes", "Text", "Classify"),
     ),
     TaskEntry(
         name="answering",

@@ -43,7 +43,7 @@ def plot_uses(uses: Sequence[WordInContext], cosines: np.ndarray) -> "Figure":
             for (row, column), value in np.ndenumerate(square):
                 colour = "white" if image.norm(value) > 0.6 else "black"
                 panel.text(column, row, f"{value:.2f}", ha="center", va="center", color=colour)
-    labels = [f"{_context(use)}  {number}" for number, use in enumerate(uses, start=1)]
+    labels = [f"{context_of(use)}  {number}" for number, use in enumerate(uses, start=1)]
     panels[0].set_yticks(range(count), labels, parse_math=False)
     figure.colorbar(image, ax=panels, label="cosine", shrink=0.8)
     return figure
@@ -97,7 +97,7 @@ def _figure(width: float, height: float) -> "Figure":
     return Figure((width, height), layout="constrained")
 
 
-def _context(use: WordInContext) -> str:
+def context_of(use: WordInContext) -> str:
     at, words = use.position, [word[:20] for word in use.words]
     before, after = words[max(0, at - CONTEXT_WORDS) : at], words[at + 1 : at + 1 + CONTEXT_WORDS]
     return printable(" ".join([*before, f"[{words[at]}]", *after]))

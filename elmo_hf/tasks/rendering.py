@@ -1,6 +1,5 @@
 """This module renders the results of any task as marked text, a page or rows, piece by piece."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from html import escape
 
@@ -8,21 +7,30 @@ from elmo_hf.io.documents import Document
 from elmo_hf.io.results import Row, as_rows
 from elmo_hf.io.text import printable
 
+from .legend import Legend
 from .result import FileRow, Mark, Result, View
 
-COLOURS = ["#ffd6d6", "#d3f2cf", "#fff0b8", "#d2e3ff", "#f3d6f7", "#c9f1f1"]  # as ANSI's 31 to 36
-_USUAL_COLOURS = {"PER": 4, "ORG": 3, "LOC": 1, "MISC": 2}
+NO_TEXT = "There is no text."
+# The black is important, or a dark theme around the marks would put white on their pale colours.
 STYLE = """<style>
+.results { display: flex; flex-direction: column; gap: 1rem; overflow-wrap: anywhere }
 .marked { white-space: pre-wrap; font: 1rem/2 sans-serif }
-.marked mark { padding: 0.2em; border-radius: 0.3em; color: black }
-.marked mark[data-type]::after { content: " " attr(data-type) }
-.marked mark::after, .marked small { font-size: 0.7em; font-weight: bold; color: black }
+.marked mark { padding: 0.2em; border-radius: 0.3em }
+.marked mark[data-type]::after { content: "\\a0" attr(data-type) }
+.marked mark::after, .marked small { font-size: 0.7em; font-weight: bold }
+.marked mark, .marked small, .legend dt { color: black !important }
+.results .legend, .results .message { order: -1; margin: 0; font: 0.9rem/1.5 sans-serif }
+.legend { display: flex; flex-wrap: wrap; gap: 0.3em 1em }
+.results .legend :is(dt, dd) { display: inline; margin: 0 0.3em 0 0; padding: 0 }
+.results .legend dt { padding: 0.1em 0.4em; border-radius: 0.3em; font-weight: bold }
 </style>"""
 _HEAD = f"""<!DOCTYPE html>
 <meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
 <title>Marked text</title>
 {STYLE}
-<body class="marked" style="max-width: 50rem; margin: 2rem auto">"""
+<body class="results" style="max-width: 50rem; margin: 1rem auto; padding: 0 1rem">"""
 
 
 def render(
@@ -32,28 +40,48 @@ def render(
     if kind in ("jsonl", "tsv", "csv"):
         yield from as_rows(_rows(results, is_table=kind != "jsonl"), kind)
         return
-    if kind == "html":
+    named = ((_name(document, names_files), result) for document, result in results)
+    if kind == "conll":
+        yield from (_as_conll(result, name) for name, result in named)
+    elif kind == "html":
         yield _HEAD
-    for document, result in results:
-        is_named = names_files or document.is_record
-        name = ":".join(map(str, document.origin.values())) if is_named else ""
-        if kind == "conll":
-            yield _as_conll(result, name)
-        elif is_named:  # on lines of their own, which begin as grep's do
-            for text, marks in result.views():
-                yield marked(View(f"{name}: "), kind) + marked(View(text.rstrip(), marks), kind)
-                yield "\n"
-        else:
-            yield from (marked(view, kind) for view in result.views())
-    if kind == "html":
+        yield from as_html(named, kind)
         yield "</body>\n"
+    else:
+        legend = Legend()
+        for name, result in named:
+            yield from (marked(view, kind, legend) for view in _named(result.views(), name))
 
 
-def marked(view: View, kind: str) -> str:
+def as_html(results: Iterable[tuple[str, Result]], kind: str) -> Iterator[str]:
+    """Yield the marked texts of named results, and then their legend or why there is none.
+
+    Inside an element of the class "results", the style sheet shows that last part first.
+    """
+    legend, remark = Legend(), NO_TEXT
+    yield '<div class="marked">'
+    for name, result in results:
+        views = result.views()
+        if any(view.text.strip() for view in views):
+            remark = result.nothing_found
+        for view in _named(views, name):
+            for mark in view.marks:
+                legend.add(result, mark.key)
+            yield marked(view, kind, legend)
+    yield "</div>"
+    yield legend.as_html() if legend.meanings else message(remark)
+
+
+def message(text: str) -> str:
+    return f'<p class="message" role="status">{escape(printable(text))}</p>'
+
+
+def marked(view: View, kind: str, legend: Legend | None = None) -> str:
     """Render a view as "text", "colour", "html" or "labelled html".
 
     In "html" the style sheet shows the labels, so that they are not copied with the text.
     """
+    legend = legend or Legend()
     parts: list[str] = []
     inside: list[Mark] = []
     done = 0
@@ -68,15 +96,28 @@ def marked(view: View, kind: str) -> str:
         while inside and inside[-1].end <= position:
             advance(inside[-1].end)
             parts.append(_closing(inside.pop(), kind))
+            if inside and kind == "colour":
+                parts.append(_terminal_colour(inside[-1], legend))
 
     for mark in sorted(view.marks, key=lambda mark: (mark.start, -mark.end)):
         close_up_to(mark.start)
         advance(mark.start)
-        parts.append(_opening(mark, kind))
+        parts.append(_opening(mark, kind, legend))
         inside.append(mark)
     close_up_to(len(view.text))
     advance(len(view.text))
     return "".join(parts)
+
+
+def _name(document: Document, names_files: bool) -> str:
+    is_named = names_files or document.is_record
+    return ":".join(map(str, document.origin.values())) if is_named else ""
+
+
+def _named(views: list[View], name: str) -> Iterator[View]:
+    """With a name, put each view on a line of its own, which begins as grep's do."""
+    for view in views:
+        yield from (View(f"{name}: "), view.as_line()) if name else [view]
 
 
 def _rows(results: Iterable[tuple[Document, Result]], is_table: bool) -> Iterator[Row]:
@@ -105,14 +146,17 @@ def _as_conll(result: Result, name: str) -> str:
     return "".join(lines)
 
 
-def _opening(mark: Mark, kind: str) -> str:
-    colour = _USUAL_COLOURS.get(mark.label, zlib.crc32(mark.label.encode()) % len(COLOURS))
+def _opening(mark: Mark, kind: str, legend: Legend) -> str:
     if kind == "html":
         label = escape(printable(mark.label))
-        return f'<mark data-type="{label}" style="background: {COLOURS[colour]}">'
+        return f'<mark data-type="{label}" style="background: {legend.background(mark.key)}">'
     if kind == "labelled html":
-        return f'<mark style="background: {COLOURS[colour]}">'
-    return f"\x1b[1;{31 + colour}m[" if kind == "colour" else "["
+        return f'<mark style="background: {legend.background(mark.key)}">'
+    return f"{_terminal_colour(mark, legend)}[" if kind == "colour" else "["
+
+
+def _terminal_colour(mark: Mark, legend: Legend) -> str:
+    return f"\x1b[1;{legend.terminal_colour(mark.key)}m"
 
 
 def _closing(mark: Mark, kind: str) -> str:

@@ -1,16 +1,25 @@
 """A result says what a model found in one text, in the forms that the output formats need."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from elmo_hf.io.results import Row
+
+CONTEXT_CHARACTERS = 200  # on each side of the marks in an excerpt
 
 
 class Mark(NamedTuple):
     start: int  # in characters
     end: int
     label: str
+    group: str | None = None  # for labels that vary, but share a colour and a meaning
+
+    @property
+    def key(self) -> str:
+        """A legend lists the mark under this name."""
+        return self.group or self.label
 
 
 class View(NamedTuple):
@@ -18,6 +27,22 @@ class View(NamedTuple):
 
     text: str
     marks: Sequence[Mark] = ()
+
+    def excerpt(self) -> "View":
+        """Keep the marks and the whole words near them. An ellipsis shows each cut."""
+        start, end = min(x.start for x in self.marks), max(x.end for x in self.marks)
+        before = self.text[max(0, start - CONTEXT_CHARACTERS) : start]
+        if len(before) < start:
+            before = "… " + _whole_words(before[::-1])[::-1]
+        after = self.text[end : end + CONTEXT_CHARACTERS]
+        if end + len(after) < len(self.text):
+            after = _whole_words(after) + " …"
+        shift = len(before) - start
+        marks = [x._replace(start=x.start + shift, end=x.end + shift) for x in self.marks]
+        return View(before + self.text[start:end] + after, marks)
+
+    def as_line(self) -> "View":
+        return View(f"{self.text.rstrip()}\n", self.marks)
 
 
 class FileRow(NamedTuple):
@@ -27,6 +52,8 @@ class FileRow(NamedTuple):
 
 class Result(ABC):
     """A task's result needs only `to_dict`. The other methods serve further formats."""
+
+    nothing_found: ClassVar[str] = "Nothing was found."  # a page says so if it has no marks
 
     @abstractmethod
     def to_dict(self) -> dict[str, object]:
@@ -44,6 +71,16 @@ class Result(ABC):
         """Return the marked texts that show the result on a terminal or a page."""
         return []
 
+    def explain(self, key: str) -> str:
+        """Say what the marks with this key mean, for the legend of a page."""
+        return "as in the model's training data"
+
     def labelled_words(self) -> list[list[tuple[str, str]]]:
         """Return each sentence's words with their labels, for the format "conll"."""
         return []
+
+
+def _whole_words(text: str) -> str:
+    """Drop the last word, which may be cut. In a script without spaces, punctuation ends one."""
+    found = re.match(r"(?s)(.*)\s", text) or re.match(r"(?s)(.*)\W", text)
+    return found[1].rstrip() if found else ""

@@ -20,7 +20,6 @@ from .data import Question, read_pairs
 from .windows import Asked, answer_all
 
 MAX_QUESTION_WORDS = 1000
-CONTEXT_CHARACTERS = 200  # on each side of an answer that is shown in its passage
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Answer(Result):
             question or the passage is empty.
         question: What was asked, and `passage` is what it was asked of.
     """
+
+    nothing_found = "No answer was found."
 
     text: str
     start: int
@@ -56,10 +57,12 @@ class Answer(Result):
         question = View(f"{self.question}\n")
         if not self.text:
             return [question, View(f"No answer, score {self.score:.2f}\n")]
-        first = max(0, self.start - CONTEXT_CHARACTERS)
-        excerpt = self.passage[first : self.end + CONTEXT_CHARACTERS].rstrip()
         label = f"characters {self.start} to {self.end}, score {self.score:.2f}"
-        return [question, View(f"{excerpt}\n", [Mark(self.start - first, self.end - first, label)])]
+        passage = View(self.passage.rstrip(), [Mark(self.start, self.end, label, group="answer")])
+        return [question, passage.excerpt().as_line()]
+
+    def explain(self, key: str) -> str:
+        return "with its place in the passage, and the model's probability that it is right"
 
 
 class Answerer(Predictor[Asked, Answer]):

@@ -33,6 +33,8 @@ class ResolvedText(Result):
         clusters: Lists of mentions. Each has its `text`, and its `start` and `end` in the document.
     """
 
+    nothing_found = "No mentions of the same thing were found."
+
     text: str
     clusters: list[list[Mention]]
 
@@ -44,6 +46,9 @@ class ResolvedText(Result):
         numbered = enumerate(self.clusters, start=1)
         marks = [Mark(x.start, x.end, str(number)) for number, cluster in numbered for x in cluster]
         return [View(self.text, marks)]
+
+    def explain(self, key: str) -> str:
+        return "mentions with the same number and colour refer to the same thing"
 
 
 class Resolver(PassagePredictor[ResolvedText]):

@@ -13,7 +13,10 @@ from elmo_hf_settings import PRECISION
 from elmo_hf_settings.options import takes
 
 from .data import PREDICATE, Roles
+from .meanings import meaning_of
 from .passes import find_frames
+
+WHOLE_CHARACTERS = 1000  # of a longer sentence, a frame shows only the words around it
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Frame:
 class FramedText(Result):
     """A role labeller's result has the `text`, and the `frames` of all its sentences."""
 
+    nothing_found = "No predicate was found."
+
     text: str
     frames: list[Frame]
     sentences: list[Offsets] = field(default_factory=list, repr=False, compare=False)
@@ -59,13 +64,18 @@ class FramedText(Result):
             frames[frame.sentence].append(frame)
         views = []
         for start, end in self.sentences:
+            sentence = self.text[start:end]
             if not frames[start, end]:
-                views.append(View(f"{self.text[start:end]} (no predicate)\n"))
+                views.append(View(f"{sentence} (no predicate)\n"))
             for frame in frames[start, end]:
                 parts = [frame.predicate, *frame.arguments]
-                marks = [Mark(x.start - start, x.end - start, x.role) for x in parts]
-                views.append(View(f"{self.text[start:end]}\n", marks))
+                view = View(sentence, [Mark(x.start - start, x.end - start, x.role) for x in parts])
+                is_long = len(sentence) > WHOLE_CHARACTERS
+                views.append((view.excerpt() if is_long else view).as_line())
         return views or [View(self.text)]
+
+    def explain(self, key: str) -> str:
+        return meaning_of(key) or super().explain(key)
 
 
 class RoleLabeller(PassagePredictor[FramedText]):

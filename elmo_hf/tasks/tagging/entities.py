@@ -15,6 +15,7 @@ from elmo_hf.tasks.spans import Span, as_labels, find_spans
 from .addresses import outside_addresses
 from .confidence import continuations, probability
 from .decoding import Decoded
+from .meanings import MEANINGS
 from .schemes import in_scheme_of
 
 
@@ -51,6 +52,8 @@ class TaggedSentence:
 class TaggedText(Result):
     """A tagger's result has the `text`, its `sentences`, and the `entities` of them all."""
 
+    nothing_found = "No entities were found."
+
     text: str
     sentences: list[TaggedSentence]
 
@@ -75,6 +78,9 @@ class TaggedText(Result):
 
     def views(self) -> list[View]:
         return [View(self.text, [Mark(x.start, x.end, x.type) for x in self.entities])]
+
+    def explain(self, key: str) -> str:
+        return MEANINGS.get(key) or super().explain(key)
 
     def labelled_words(self) -> list[list[tuple[str, str]]]:
         return [list(zip(x.words, x.labels, strict=True)) for x in self.sentences]

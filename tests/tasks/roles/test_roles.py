@@ -3,6 +3,7 @@ import pytest
 import elmo_hf
 from elmo_hf.tasks import Example, task_named
 from elmo_hf.tasks.roles.data import Roles
+from elmo_hf.tasks.roles.predictor import Argument, Frame, FramedText
 from elmo_hf.tasks.spans import Span
 from elmo_hf_settings.reading import ReadOptions
 
@@ -165,3 +166,10 @@ def test_a_very_long_sentence_is_trained_on_in_windows(folder):
     names, at = [config.label_names[x] for x in item.labels], item.marks.index(1)
     assert item.size < 200
     assert (item.texts[0][at], names[at : at + 2], names[0]) == ("w500", labels[500:502], "B-ARG0")
+
+
+def test_a_frame_of_a_very_long_sentence_is_shown_with_the_words_around_it():
+    text = "word " * 2000
+    frame = Frame(Argument("word", "V", 5000, 5004), [], (0, len(text)))
+    [view] = FramedText(text, [frame], [frame.sentence]).views()
+    assert len(view.text) < 500

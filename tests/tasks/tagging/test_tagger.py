@@ -39,7 +39,7 @@ def test_text_stays_text_in_a_page_and_on_a_terminal(tag):
     parser.handle_starttag, parser.handle_data = lambda name, _: tags.add(name), shown.append
     parser.feed(tag("--format=html"))
     assert DOCUMENT.replace("\x1b", "\\x1b") in "".join(shown)
-    assert tags == {"meta", "title", "style", "body", "mark"}
+    assert tags == {"meta", "title", "style", "body", "mark", "div", "dl", "dt", "dd"}
     assert "\x1b" not in tag()
     assert "\x1b[0m" in tag("--format=colour")
     assert "\x1b[2J" not in tag("--format=colour")
