@@ -13,6 +13,7 @@ from elmo_hf.io.documents import texts_in
 from elmo_hf.io.records import Place
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
+from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import encode, naming
 from elmo_hf.runtime.loading import load_model
@@ -22,8 +23,9 @@ from .scores import predict_words
 from .words import Splitter
 
 CANDIDATES = 100  # for a gap. The whole sentence is scored with each
+_IN_A_WORD = rf"[^\W{UNSPACED}]"  # as beside the underscore of snake_case, which is no gap
 GAPS = {  # by what the tokenizer splits a text into
-    "words": re.compile(r"(?<!\w)_+(?!\w)|\[MASK\]"),
+    "words": re.compile(rf"(?<!{_IN_A_WORD})_+(?!{_IN_A_WORD})|\[MASK\]"),
     "characters": re.compile(r"_+|\[MASK\]"),
 }
 STAND_IN = "x"  # fills the gap while the text is split

@@ -35,6 +35,11 @@ def test_the_command_prints_each_direction(language_model_folder, cli):
     assert lines[-3].split() == ["forward"]
 
 
+def test_a_gap_needs_no_spaces_in_chinese(language_model_folder):
+    results = elmo_hf.likeliest_words(["我_北京", "snake_case"], language_model_folder)
+    assert [bool(x.backward) for x in results] == [True, False]
+
+
 def test_two_gaps_and_a_model_without_a_softmax_are_refused(language_model_folder, model_folder):
     with pytest.raises(ValueError, match=r"row 2: '_ in _' has 2 gaps"):
         elmo_hf.likeliest_words(["in", "_ in _"], language_model_folder)
