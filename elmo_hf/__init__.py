@@ -1,7 +1,7 @@
 """This is ELMo for Transformers. Importing the package registers it with the Auto classes.
 
-`BUNDLED_MODEL` and `BUNDLED_TAGGER` are the folders of the English model and tagger in the package.
-Every model class is called with what its tokenizer gives:
+`BUNDLED_MODEL`, `BUNDLED_TAGGER` and `BUNDLED_ENCODER` are the folders of the English model, tagger
+and sentence encoder in the package. Every model class is called with what its tokenizer gives:
 
 - `char_ids`, (batch, words, characters): each word's spelling, and zeros for padding.
 - `attention_mask`, (batch, words): 1 at words.
@@ -79,12 +79,13 @@ from .model.pretrained import ElmoPreTrainedModel
 from .model.tokenization_elmo import ElmoTokenizer
 from .model.tracing import Loops
 from .published import download
-from .runtime.loading import BUNDLED_MODEL, BUNDLED_TAGGER
+from .runtime.loading import BUNDLED_ENCODER, BUNDLED_MODEL, BUNDLED_TAGGER
 from .sharing.hub import CardPublisher
 from .tasks.answering.predictor import load_answerer
 from .tasks.classification.predictor import load_classifier
 from .tasks.coreference.predictor import load_resolver
 from .tasks.roles.predictor import load_role_labeller
+from .tasks.similarity.predictor import load_encoder
 from .tasks.tagging.data import read_labelled
 from .tasks.tagging.predictor import Tagger, load_tagger
 from .tasks.texts.data import read_texts
@@ -100,6 +101,7 @@ __path__ = extend_path(__path__, __name__)
 ElmoForPreTraining = ElmoForLanguageModeling
 
 __all__ = [
+    "BUNDLED_ENCODER",
     "BUNDLED_MODEL",
     "BUNDLED_TAGGER",
     "ElmoConfig",
@@ -127,6 +129,7 @@ __all__ = [
     "load",
     "load_answerer",
     "load_classifier",
+    "load_encoder",
     "load_resolver",
     "load_role_labeller",
     "load_tagger",

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from .runtime.loading import BUNDLED_MODEL
+from .runtime.loading import BUNDLED_MODEL, BUNDLED_NAMES
 
 if TYPE_CHECKING:
     from .conversion.catalogue import Release
 
 
 def resolve(name: str | Path, bundled: str = BUNDLED_MODEL) -> str | Path:
-    """Return the folder for "bundled" or a published name. A local folder of that name wins."""
+    """Return the folder for a bundled or a published name. A local folder of that name wins."""
     if not isinstance(name, str) or "/" in name or Path(name).is_dir():
         return name
     if name == "bundled":
         return bundled
+    if name in BUNDLED_NAMES:
+        return BUNDLED_NAMES[name]
     from .conversion.catalogue import releases
 
     return download(name) if name in releases() else name

@@ -28,6 +28,7 @@ def run(arguments: Namespace) -> None:
     from elmo_hf.sharing.pictures import plot_uses, save_figure
 
     embedder = load(arguments.model, arguments.device, arguments.precision)
+    embedder.model.drop_pooler()  # uses need the vectors of words
     uses, cosines = compare(embedder, arguments.word, arguments.sentences)
     for number, use in enumerate(uses, start=1):
         words = (f"[{word}]" if i == use.position else word for i, word in enumerate(use.words))

@@ -97,7 +97,10 @@ class Finetuning:
         "from the training text",
     )
     teacher: str | None = option(
-        None, NAME, "learn first from the labels that this Transformers tagger gives to raw text"
+        None,
+        NAME,
+        "learn first from what this Transformers tagger, classifier or sentence encoder gives to "
+        "raw text",
     )
     teacher_labels: Sequence[Sequence[str]] | None = option(
         None,

@@ -112,7 +112,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
 model = AutoModelForSequenceClassification.from_pretrained(name)
 print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).logits)""",
         ),
-        heads={"attention": {}, "linear": {}},
+        heads={"ensemble": {}, "attention": {}, "linear": {}},
         epochs=5,
         batch_size=32,
         learning_rate=3e-3,
@@ -124,6 +124,35 @@ print(model(**tokenizer("Ada Lovelace lived in London.", return_tensors="pt")).l
         input_options=TEXT_OPTIONS,
         output_formats=("tsv", "csv", "jsonl"),
         form=Form("Classes", "Text", "Classify"),
+    ),
+    TaskEntry(
+        name="similarity",
+        implementation="Similarity",
+        loader="load_encoder",
+        usage=Usage(
+            noun="sentence encoder",
+            gives="one unit vector for each text",
+            pipeline=None,
+            tag="sentence-similarity",
+            imports="AutoModel",
+            code="""\
+model = AutoModel.from_pretrained(name)
+texts = ["Ada Lovelace lived in London.", "Where was her home?"]
+first, second = model(**tokenizer(texts, padding=True, return_tensors="pt")).pooler_output
+print("Cosine:", (first @ second).item())""",
+        ),
+        heads={"pooler": {}},
+        epochs=4,
+        batch_size=64,
+        learning_rate=3e-3,
+        data_options=("text_column", "label_column", "pretokenized"),
+        record={"text": "A man sings.", "text_pair": "A man is singing.", "score": 4.8},
+        command="encode",
+        purpose="Give each text one vector, which is near those of texts that mean the same.",
+        input="a text a line",
+        input_options=TEXT_OPTIONS,
+        output_formats=("jsonl", "tsv", "csv"),
+        is_bundled=True,
     ),
     TaskEntry(
         name="answering",

@@ -73,4 +73,9 @@ def report(scores: Scores) -> list[str]:
 
 
 def _spelled(key: str) -> str:
-    return key.replace("_", " ").replace("f1", "F1").replace("pearson", "Pearson")
+    return (
+        key.replace("_", " ")
+        .replace("f1", "F1")
+        .replace("pearson", "Pearson")
+        .replace("spearman", "Spearman")
+    )

@@ -3,8 +3,9 @@
 import copy
 from collections.abc import Sequence
 
+from .bag import default_buckets
 from .configuration_elmo import ElmoConfig
-from .head_options import HEADS, NO_BRANCHES, NO_HEAD, HeadOptions, either
+from .head_options import HEADS, NO_BRANCHES, NO_HEAD, NO_POOLER, WITH_A_POOLER, HeadOptions, either
 
 
 def with_head(config: ElmoConfig, tasks: Sequence[str]) -> ElmoConfig:
@@ -16,6 +17,10 @@ def with_head(config: ElmoConfig, tasks: Sequence[str]) -> ElmoConfig:
         config = _without_its_head(config)
     config.task = config.task or tasks[0]
     _choose_head(config, list(HEADS[config.task]))
+    if config.head == "ensemble":
+        config.ngram_buckets = config.ngram_buckets or default_buckets(len(config.label_names))
+    if config.head not in WITH_A_POOLER:
+        config.update(NO_POOLER)
     if config.branches and _labels_after_branches(config) != len(config.label_names):
         config.update(NO_BRANCHES)  # it was loaded with other labels, and gets a new output layer
     return config

@@ -4,9 +4,11 @@ import torch
 from torch import nn
 from transformers import initialization
 
+from .bag import Bag
 from .crf import Crf
 from .gain import gain_of
 from .layers import Dense, Similarity
+from .pooler import Pooler
 from .scalar_mix import ScalarMix
 from .softmax import Softmax, log_uniform
 
@@ -28,6 +30,13 @@ def initialize(module: nn.Module) -> bool:
     elif isinstance(module, ScalarMix):
         initialization.zeros_(module.weights)
         initialization.constant_(module.gamma, unit)
+    elif isinstance(module, Bag):
+        for parameter in module.parameters():
+            initialization.zeros_(parameter)
+        initialization.ones_(module.idf)
+        initialization.ones_(module.shares)
+    elif isinstance(module, Pooler):
+        initialization.normal_(module.start, std=0.02)
     elif isinstance(module, Crf):
         initialization.zeros_(module.transitions)
     elif isinstance(module, Similarity):  # it starts as a dot product

@@ -2,11 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
+import numpy as np
 from torch import Tensor
 from transformers.utils import ModelOutput
 
@@ -61,6 +62,7 @@ class Data(Generic[Input, Target]):
     is_split: bool = True  # whether its texts come as words
     files: Sequence[Path] = ()  # or folders. Rows in Python have none
     is_sample: bool = False  # whether it is the part of those files that was held out
+    word_vectors: Mapping[str, np.ndarray] = field(default_factory=dict)  # from a teacher
 
 
 def summarise(size: str, notes: Notes, *findings: str) -> str:
@@ -83,6 +85,8 @@ class TeacherOptions(NamedTuple):
     device: str | None
     folder: Path  # for the teacher's work so far
     mapping: dict[str, str]  # from the teacher's labels to those of the data
+    tokenizer: ElmoTokenizer  # the student's
+    adds_labels: bool  # whether the student takes those of the teacher's labels that it lacks
 
 
 class UnfitHeadError(ValueError):
@@ -92,6 +96,7 @@ class UnfitHeadError(ValueError):
 class Task(ABC, Generic[Input, Target]):
     predictor: ClassVar[type[Predictor]]  # which also names the model's class
     curves: ClassVar[Sequence[str]] = ()  # scores that are recorded by epoch, beside the measure
+    goes_on_with_a_teacher: ClassVar[bool] = True  # whether a trained head is then kept
 
     def __init__(self, entry: TaskEntry) -> None:
         self.entry, self.name = entry, entry.name
@@ -157,6 +162,10 @@ class Task(ABC, Generic[Input, Target]):
         """Set the head's first values. It has those of a `trained` one, wherever they fit."""
         return
 
+    def fit(self, runner: Runner, items: Sequence[Item]) -> None:
+        """Fit whatever the model has that the training loop leaves alone."""
+        return
+
     def parts(self, items: Sequence[Item]) -> list[list[Item]]:
         """Divide one step's items into the groups that go through the model together."""
         return Runner.within_memory(items)
@@ -206,8 +215,8 @@ class Task(ABC, Generic[Input, Target]):
     def mistake(self, example: Example[Input, Target], found: Target) -> Row | None:
         """Give the example's text, with what was expected and what was found, if they differ."""
 
-    def teach(
-        self, options: TeacherOptions, data: Data[Input, Target]
-    ) -> Iterable[Example[Input, Target]]:
+    def teach(self, options: TeacherOptions, data: Data[Input, Target]) -> Data[Input, Target]:
         """Make more examples like `data`, by having a Transformers model label raw text."""
-        raise ValueError(f"--teacher is for a tagger, and not for {self.name}")
+        raise ValueError(
+            f"--teacher is for a tagger, a classifier or an encoder, and not for {self.name}"
+        )

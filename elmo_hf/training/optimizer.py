@@ -4,6 +4,7 @@ torch.optim.Muon iterates in bfloat16, which most CPUs only emulate, and takes n
 """
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -84,6 +85,8 @@ class MuonAdamW(torch.optim.AdamW):
             groups.append({"params": members, "lr": factor * rate})
         super().__init__(groups, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
         self.model = model
+        self.register_state_dict_pre_hook(_forget_dropped_weights)
+        self.register_load_state_dict_pre_hook(_forget_dropped_weights)
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
@@ -111,6 +114,13 @@ class MuonAdamW(torch.optim.AdamW):
         update = orthogonalize(gradient.lerp(momentum, MOMENTUM))  # Nesterov
         weight.mul_(1 - rate * decay)
         weight.sub_(update, alpha=rate * UPDATE_SIZE * max(weight.shape) ** 0.5)
+
+
+def _forget_dropped_weights(optimizer: torch.optim.Optimizer, *_: object) -> None:
+    """Follow a classifier that has dropped its bag, to resume from a checkpoint without one."""
+    present = set(cast(MuonAdamW, optimizer).model.parameters())
+    for group in optimizer.param_groups:
+        group["params"] = [weight for weight in group["params"] if weight in present]
 
 
 def _matrices(model: nn.Module) -> set[Tensor]:

@@ -30,7 +30,7 @@ HEADS = {
 
 @pytest.mark.parametrize("name", HEADS)
 def test_a_model_gives_what_it_did_and_is_saved_again_in_todays_format(name, tmp_path):
-    model, inputs = MODELS[name](head_gain=1), unlabelled_inputs(name)
+    model, inputs = MODELS[name](head=HEADS[name], head_gain=1), unlabelled_inputs(name)
     old = make_old(save(model, tmp_path / "old"))
     assert load_file(old / "model.safetensors").keys() & {"classifier.weight", "score.weight"}
     loaded, report = type(model).from_pretrained(old, output_loading_info=True)

@@ -8,6 +8,7 @@ from http.server import ThreadingHTTPServer
 
 import pytest
 import torch
+from transformers import BertConfig, BertTokenizer
 
 from elmo_hf import (
     ElmoConfig,
@@ -73,6 +74,17 @@ def random_tagger(**options):
         if not name.startswith(("elmo", "classifier.crf")):
             parameter.data *= 0 if "bias" in name else 3
     return model
+
+
+def tiny_bert(folder, auto_class, **options):
+    """A teacher that reads 8 pieces at most, and whose outputs differ much from text to text."""
+    words = ["ada", "grace", "emmy", "lise", "loved", "hated", "rome", "oslo", "lima", "."]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    shape = {"num_hidden_layers": 1, "max_position_embeddings": 8, "initializer_range": 0.5}
+    torch.manual_seed(0)
+    model = auto_class.from_config(BertConfig(vocab_size=len(pieces), **sizes, **shape, **options))
+    return save(model, folder, BertTokenizer({x: index for index, x in enumerate(pieces)}))
 
 
 def encode(sentences, tokenizer=TOKENIZER, **options):

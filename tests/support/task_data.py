@@ -25,9 +25,15 @@ def _questions(who, verb, where):
     ]
 
 
+def _scored_pair(first, second):
+    score = sum(weight for weight, x, y in zip([4, 2, 1], first, second, strict=True) if x == y)
+    return {"text": " ".join(first) + ".", "text_pair": " ".join(second) + ".", "score": score}
+
+
 RECORDS = {
     "tagging": [{"tokens": [*x, "."], "tags": ["B-PER", "O", "B-LOC", "O"]} for x in CASES],
     "classification": [{"text": " ".join(x) + ".", "label": VERBS[x[1]]} for x in CASES],
+    "similarity": [_scored_pair(x, y) for x in CASES[:4] for y in CASES[:12]],
     "answering": [record for x in CASES for record in _questions(*x)],
     "roles": [
         *({"words": [*x, "."], "frames": [["B-ARG0", "B-V", "B-ARG1", "O"]]} for x in CASES),
@@ -41,7 +47,7 @@ RECORDS = {
         for x in CASES[::2]
     ],
 }
-EPOCHS = {"classification": 16, "roles": 14, "coreference": 6}
+EPOCHS = {"classification": 16, "similarity": 24, "roles": 14, "coreference": 6}
 
 
 def write_jsonl(path, records):
@@ -59,5 +65,7 @@ def _trained(task, folder):
     base = save(random_model(elmo_hf.ElmoModel), folder / "base")
     data = write_jsonl(folder / "data.jsonl", RECORDS[task])
     options = {"lstm_size": 12, "learning_rate": 0.01, "dropout": 0, "epochs": EPOCHS.get(task, 8)}
+    if task == "similarity":  # which has no LSTM
+        del options["lstm_size"]
     elmo_hf.finetune(data, data, folder / "model", task=task, model=base, **options)
     return folder / "model"

@@ -17,6 +17,7 @@ from huggingface_hub import ModelCard
 from transformers import AutoConfig, pipeline
 
 import elmo_hf
+from elmo_hf.tasks.similarity.predictor import TextVector
 from elmo_hf_settings.tasks import TASKS
 
 from support.task_data import RECORDS, trained, write_jsonl
@@ -58,6 +59,15 @@ USES = {
         "\ngood\t",
         {"label": "good", "text": TEXT},
         score="macro_f1",
+    ),
+    "similarity": Use(
+        lambda model, text: TextVector(text, model.encode([text])[0]),
+        lambda result: (result.text, round(float(result.vector @ result.vector), 4)),
+        (TEXT, 1),
+        ("", 1),
+        f'{{"text": "{TEXT}", "vector": [',
+        {"text": TEXT},
+        score="spearman",
     ),
     "answering": Use(
         lambda model, text: next(model.answer([("Where?", text)])),
@@ -178,6 +188,7 @@ def test_the_command_trains_and_evaluate_writes_the_errors(task, folder, tmp_pat
         "--epochs=1",
         "--lstm-size=2",
         "--learning-rate=1e-9",
+        *(["--head=attention"] if task == "classification" else []),  # a bag would make no error
     ]
     assert "Saved" in cli("finetune", data, "--output", tmp_path / "out", *options).out
     cli("evaluate", data, "--model", tmp_path / "out", "--errors", tmp_path / "errors.jsonl")
@@ -232,7 +243,7 @@ def test_predict_refuses_one_string_and_an_unknown_option(task, predictor):
 
 
 def test_an_option_that_the_task_does_not_take_is_warned_of(task, folder, predictor, text):
-    foreign = {"wrapped": True} if task in ("classification", "answering") else {"question": "Who?"}
+    foreign = {"wrapped": True} if task == "answering" else {"question": "Who?"}
     options, output = USES[task].options | foreign, text.with_name("out.jsonl")
     message = f"{next(iter(foreign))} .* has no effect on a {TASKS[task].noun}"
     with pytest.warns(UserWarning, match=message):

@@ -71,7 +71,7 @@ class Embedder:
             layers: "all" gives (layers, words, width). "top", "average", "sum" and the model's own
                 "mix" give (words, width), and "concat" gives (words, layers * width).
             pooling: "mean" or "max" joins the words into one vector, which is zero if there are
-                none.
+                none. A sentence encoder gives its own vector in place of that, and of "all".
             text_column: The column of the rows that holds the text. By default it is one with a
                 usual name, such as `text`.
         """

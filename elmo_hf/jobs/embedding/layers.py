@@ -26,9 +26,16 @@ def require_known(layers: str, pooling: str | None) -> None:
         raise ValueError(f"pooling must be None, {' or '.join(POOLINGS)}, not {pooling!r}")
 
 
+def gives_its_own_vector(config: ElmoConfig, layers: str, pooling: str | None) -> bool:
+    """Tell whether a model is a sentence encoder, and is not asked for some layer of its words."""
+    return config.task == "similarity" and (layers == "all" or pooling is not None)
+
+
 def shape_of(config: ElmoConfig, words: int, layers: str, pooling: str | None) -> tuple[int, ...]:
     """Return the shape that the vectors of a sentence will have."""
     require_known(layers, pooling)
+    if gives_its_own_vector(config, layers, pooling):
+        return (config.pooler_size,)
     count, width = config.num_hidden_layers + 1, config.hidden_size
     shape = [count * width if layers == "concat" else width]
     if pooling is None:

@@ -11,7 +11,7 @@ from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import batches, encode
 
-from .layers import pool_words, reduce_layers
+from .layers import gives_its_own_vector, pool_words, reduce_layers
 
 Sentences = list[list[str]]
 
@@ -22,9 +22,20 @@ def embed_window(
     """Yield each sentence's index and vectors as they become ready, which is not in order."""
     indices = list(batches([len(words) for words in window]))
     sentences = [[window[index] for index in batch] for batch in indices]
-    results = _run_batches(model, tokenizer, sentences, layers)
-    for index, vectors in zip(chain.from_iterable(indices), results, strict=True):
-        yield index, pool_words(vectors, pooling)
+    results: Iterator[np.ndarray]
+    if gives_its_own_vector(model.config, layers, pooling):
+        results = chain.from_iterable(_call_pooler(model, tokenizer, batch) for batch in sentences)
+    else:
+        results = (
+            pool_words(x, pooling) for x in _run_batches(model, tokenizer, sentences, layers)
+        )
+    yield from zip(chain.from_iterable(indices), results, strict=True)
+
+
+@torch.inference_mode()
+def _call_pooler(model: ElmoModel, tokenizer: ElmoTokenizer, batch: Sentences) -> np.ndarray:
+    output = model(**encode(tokenizer, batch).to(model.device), return_dict=True)
+    return output.pooler_output.float().cpu().numpy()
 
 
 def _run_batches(

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from elmo_hf.io.documents import read_documents
 from elmo_hf.io.sources import Source
 from elmo_hf.io.text import printable
 from elmo_hf.runtime.loading import load_model
 from elmo_hf.tasks import AnyData, AnyExample, AnyTask
 from elmo_hf.tasks.adapting import Adaptation
 from elmo_hf.tasks.runner import Runner
+from elmo_hf.tasks.teachers import unlabelled_documents
 from elmo_hf.training.checkpoints import RunRecord
 from elmo_hf_settings.reading import ReadOptions
 
@@ -58,13 +58,7 @@ def _rehearse(task: AnyTask, texts: Source, reading: ReadOptions) -> list[AnyExa
             "--unlabelled needs a model to label it: give a --teacher, or as --model a trained "
             "tagger or classifier whose head is kept"
         )
-    # The options that name a format or a column are those of the labelled data.
-    raw = ReadOptions(encoding=reading.encoding, pretokenized=reading.pretokenized)
-    shape = task.shape_of_raw_text()
-    documents = list(read_documents(texts, raw, shape=shape, name="the unlabelled text"))
-    if not (examples := task.rehearse(documents)):
-        raise ValueError("--unlabelled holds no text")
-    return examples
+    return task.rehearse(unlabelled_documents(texts, reading, task.shape_of_raw_text()))
 
 
 def agreement(run: Run) -> RunRecord:

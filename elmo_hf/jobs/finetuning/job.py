@@ -7,7 +7,6 @@ from pathlib import Path
 from elmo_hf.io.sources import Source
 from elmo_hf.jobs.reading import read_data
 from elmo_hf.model.configuration_elmo import FORMAT_VERSION, ElmoConfig
-from elmo_hf.published import resolve
 from elmo_hf.runtime.loading import load_config
 from elmo_hf.tasks import AnyData, AnyTask, task_named
 from elmo_hf.training import checkpoints
@@ -20,7 +19,7 @@ from .adapting import adaptation_of, agreement, with_rehearsals
 from .paths import forget_paths, without_paths
 from .run import RECORD, Run
 from .splits import SPLIT_VERSION, digest, hold_out
-from .start import settings_of_its_head
+from .start import settings_of_its_head, starting_model
 from .teaching import NO_DATA, learn_from_a_teacher, without_labelled_data
 
 
@@ -69,7 +68,7 @@ def finetune(
             raise ValueError("--teacher and --unlabelled go together: a model, and text to label")
         data = _read(task, train, reading, has_teacher=bool(chosen.get("teacher")))
 
-        base = resolve(chosen.get("model", Finetuning.model))
+        base = starting_model({**defaults, **chosen})
         inherited = None if earlier else settings_of_its_head(task, base, chosen, data)
         record = _first_record(earlier, None if inherited is None else load_config(base))
         training, held_out = _split(task, data, dev, reading, record)
@@ -158,6 +157,8 @@ def _split(
 def _warn_of_idle_options(recipe: Finetuning, keywords: set[str]) -> None:
     for is_idle, names, why in [
         (recipe.head == "linear", {"dropout", "lstm_size"}, "with the linear head"),
+        (recipe.head == "pooler", {"lstm_size", "teacher_labels"}, "on a sentence encoder"),
+        (recipe.head == "pooler" and recipe.teacher, {"word_vectors"}, "with an encoder's teacher"),
         (recipe.elmo == "none", {"unfreeze", "bilm_learning_rate", "cache_mb"}, "without ELMo"),
         (not recipe.unfreeze, {"bilm_learning_rate"}, "unless ELMo is unfrozen (--unfreeze)"),
         (recipe.unfreeze, {"cache_mb"}, "when ELMo is unfrozen"),
@@ -177,9 +178,8 @@ def _warn_if_nothing_was_learnt(run: Run, record: RunRecord) -> None:
     config = load_config(run.output)
     guess = run.task.score_of_a_guess(gold, config)  # 1 if a few examples happen to share a label
     has_evidence = run.task.evidence(gold, config) > 0
-    if len(config.label_names) == len(run.data.labels) == 1 or (
-        has_evidence and score <= guess < 1
-    ):
+    has_no_choice = len(config.label_names) == len(run.data.labels) == 1 and not config.problem_type
+    if has_no_choice or (has_evidence and score <= guess < 1):
         warnings.warn(
             f"the {run.task.entry.noun} in {run.output} has learnt nothing: its development "
             f"{record['measure_name']} is {100 * score:.1f}, and a guess scores {100 * guess:.1f}. "

@@ -80,6 +80,8 @@ class Run:
         )
         checkpoints.begin_run(self.output, RECORD, record)
         runner.cache = self._layer_cache(data)
+        if not checkpoints.last_checkpoint(self.output):
+            self.task.fit(runner, data.items)
 
         history, epoch = loop.train(model, tokenizer, data, self.recipe, plan, self.output)
         self.task.finish(model.eval(), self.train)
@@ -128,13 +130,14 @@ class Run:
         scores = {key: x for key, x in data.all_scores().items() if isinstance(x, float)}
         curves = {f"{key}_by_epoch": history.scores(key) for key in scores}
         mix = model.elmo.scalar_mix
+        reads_the_mix = model.config.use_elmo and model.config.head != "pooler"
         return {
             **scores,
             **{key: values for key, values in curves.items() if values},
             "interval": list(self.task.interval(scores[plan.measure], evidence, model.config)),
             "dev_chose_the_epoch": plan.keeps_best,
             "loss_by_epoch": history.losses(),
-            "layer_weights": mix.shares().tolist() if model.config.use_elmo else [],
+            "layer_weights": mix.shares().tolist() if reads_the_mix else [],
             "gamma": mix.scale().item(),
         }
 

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +14,14 @@ import torch
 from elmo_hf.io.text import printable
 from elmo_hf.model.characters import FIRST_FEATURE
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.model.head_options import LINEAR, NO_HEAD
+from elmo_hf.model.head_options import LINEAR, NO_HEAD, NO_POOLER, WITH_A_POOLER
 from elmo_hf.model.label_schemes import as_iob2
 from elmo_hf.model.modeling_elmo import ElmoModel, ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
+from elmo_hf.published import resolve
 from elmo_hf.runtime.language import detect_language
-from elmo_hf.runtime.loading import load_config, load_model
+from elmo_hf.runtime.loading import BUNDLED_ENCODER, BUNDLED_MODEL, load_config, load_model
 from elmo_hf.sharing.cards import language_of
 from elmo_hf.tasks import AnyData, AnyTask
 from elmo_hf.tasks.interface import UnfitHeadError
@@ -30,9 +32,32 @@ from .word_vectors import read_word_vectors
 CONTINUING_RATE = 1e-3  # a new head's rate would undo what a trained one knows
 MIN_WORD_COUNT = 2  # rarer words train the vector of unknown words
 MAX_WORDS = 50_000  # of the training text, in the head's table
+ROW_SIZE, POOLER_ROW_SIZE = 50, 128  # of a table that no vectors are given for
 RESIDUES = set("ABCDEFGHIJKLMNOPQRSTUVWXYZ*-.")
 
 Start = tuple[ElmoTaskModel, ElmoTokenizer]
+
+
+def starting_model(chosen: Mapping[str, object]) -> str | Path:
+    """Find the model to build on. The bundled one brings its sentence encoder, if that serves."""
+    base = resolve(str(chosen.get("model", Finetuning.model)))
+    is_bundled = Path(base).resolve() == Path(BUNDLED_MODEL).resolve()
+    is_a_new_encoder = chosen.get("task") == "similarity" and chosen.get("teacher")
+    return (
+        BUNDLED_ENCODER
+        if False and is_bundled and _reads_a_pooler(chosen) and not is_a_new_encoder
+        else base
+    )
+
+
+def _reads_a_pooler(options: Mapping[str, object]) -> bool:
+    """Tell whether a run can use a trained pooler, which needs its own layers and its own words."""
+    return (
+        options["head"] in WITH_A_POOLER
+        and options.get("elmo", "mix") == "mix"
+        and not options.get("word_vectors")
+        and not (options.get("unfreeze") and options["head"] != "pooler")
+    )
 
 
 def settings_of_its_head(
@@ -40,8 +65,8 @@ def settings_of_its_head(
 ) -> dict[str, object] | None:
     """Return the settings of the model's head, or None if training cannot go on from that head."""
     config = load_config(base)
-    if config.task is None:
-        return None
+    if config.task is None or (config.task == "similarity" and task.name != config.task):
+        return None  # other tasks build on a sentence encoder as on any ELMo
     kept = {
         "head": config.head,
         "elmo": _layers_used(config),
@@ -51,6 +76,8 @@ def settings_of_its_head(
     try:
         if config.task != task.name:
             raise UnfitHeadError(f"its task is {config.task}")
+        if chosen.get("teacher") and not task.goes_on_with_a_teacher:
+            raise UnfitHeadError("a teacher's vectors have other directions than its own")
         changed = [key for key, value in kept.items() if chosen.get(key, value) != value]
         if changed:
             raise UnfitHeadError(f"--{changed[0].replace('_', '-')} asks for another")
@@ -67,6 +94,8 @@ def settings_of_its_head(
 
 
 def _layers_used(config: ElmoConfig) -> str:
+    if config.task == "similarity":
+        return {0: "none", 1: "top"}.get(config.pooler_layers, "mix")
     if config.mix_top_only:
         return "top"
     return "mix" if config.use_elmo else "none"
@@ -109,8 +138,6 @@ def with_a_new_head(
         feature_characters=[],
         feature_bytes=False,
     )
-    tokenizer = task_tokenizer(feature_words=[])
-
     values = encoder.config.to_dict() | NO_HEAD | _training_options(recipe)
     values |= task.configure(data, None)
     values |= {
@@ -123,16 +150,42 @@ def with_a_new_head(
         "task_lstm_size": recipe.lstm_size,
         "language": recipe.language or _language(data, base),
     }
-    words, vectors = _word_table(task, recipe, data, tokenizer, ElmoConfig.from_dict(values))
-    values["word_feature_vocab_size"] = FIRST_FEATURE + len(words) if words else 0
-    values["word_feature_size"] = vectors.shape[1] if len(vectors) else 50
-    model = task.predictor.model_class(ElmoConfig.from_dict(values))
-    model.elmo.load_state_dict(encoder.state_dict())
-    if len(vectors):
-        table = model.head.get_parameter("features.words.layer.weight")
-        table.data[FIRST_FEATURE : FIRST_FEATURE + len(vectors)] = torch.from_numpy(vectors)
+    if encoder.pooler and recipe.head != "pooler" and _reads_a_pooler(asdict(recipe)):
+        model, tokenizer = (
+            task.predictor.model_class(ElmoConfig.from_dict(values)),
+            task_tokenizer(),
+        )
+    else:
+        encoder.drop_pooler()
+        config = ElmoConfig.from_dict(values | NO_POOLER)
+        words, vectors = _word_table(task, recipe, data, task_tokenizer(feature_words=[]), config)
+        model = _with_a_table(task, config, len(words), vectors)
+        tokenizer = task_tokenizer(feature_words=words)
+    for name, module in encoder.named_children():
+        model.elmo.get_submodule(name).load_state_dict(module.state_dict())
     task.start(model, train, None)
-    return model, task_tokenizer(feature_words=words)
+    return model, tokenizer
+
+
+def _with_a_table(
+    task: AnyTask, config: ElmoConfig, words: int, vectors: np.ndarray
+) -> ElmoTaskModel:
+    """Make a model with a table of so many words, which begins with the given vectors."""
+    rows, given_size = FIRST_FEATURE + words, vectors.shape[1] if len(vectors) else None
+    if config.head == "pooler":
+        top = 1 if config.mix_top_only else config.num_hidden_layers + 1
+        config.pooler_layers = top if config.use_elmo else 0
+        config.pooler_vocab_size, config.pooler_size = rows, given_size or POOLER_ROW_SIZE
+        config.use_elmo, path = True, "words.weight"  # its pooler is a part of ELMo
+    else:
+        config.word_feature_vocab_size = rows if words else 0
+        config.word_feature_size = given_size or ROW_SIZE
+        path = "features.words.layer.weight"
+    model = task.predictor.model_class(config)
+    if len(vectors):
+        table = model.head.get_parameter(path)
+        table.data[FIRST_FEATURE : FIRST_FEATURE + len(vectors)] = torch.from_numpy(vectors)
+    return model
 
 
 def _training_options(recipe: Finetuning) -> dict[str, object]:
@@ -144,6 +197,8 @@ def _word_table(
     task: AnyTask, recipe: Finetuning, data: AnyData, tokenizer: ElmoTokenizer, config: ElmoConfig
 ) -> tuple[list[str], np.ndarray]:
     """Return the words of the head's table, and the given vectors of the first of them."""
+    if data.word_vectors:
+        return list(data.word_vectors), np.array([*data.word_vectors.values()])
     items = task.encode(data.examples, tokenizer, config)
     texts = {id(words): words for item in items for words in item.texts}  # items may share a text
     counts = Counter(word.lower() for words in texts.values() for word in words)

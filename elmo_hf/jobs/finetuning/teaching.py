@@ -7,11 +7,11 @@ from pathlib import Path
 
 from elmo_hf.io.sources import Source
 from elmo_hf.jobs.reading import read_data
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.loading import load_config
 from elmo_hf.sharing.cards import public_name
-from elmo_hf.tasks import AnyData, AnyExample, AnyTask
+from elmo_hf.tasks import AnyData, AnyTask
 from elmo_hf.tasks.interface import Data, TeacherOptions
-from elmo_hf.tasks.word_labels import names_for
 from elmo_hf.training import checkpoints
 from elmo_hf.training.checkpoints import RunRecord
 from elmo_hf_settings.finetuning import TEACHER_EPOCHS
@@ -39,10 +39,19 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
     """Train and save the model, add the results to `record`, and return the last run."""
     folder, teacher = run.output / FOLDER, str(run.recipe.teacher)
     with checkpoints.running_in(folder):
-        mapping = {pair[0]: pair[1] for pair in run.recipe.teacher_labels or []}
-        options = TeacherOptions(teacher, texts, reading, run.run_options.device, folder, mapping)
-        taught = _taught_examples(run, options, record)
-        history = f"{len(taught):,} of its sentences are model-labelled, by {public_name(teacher)}."
+        options = TeacherOptions(
+            teacher,
+            texts,
+            reading,
+            run.run_options.device,
+            folder,
+            mapping={pair[0]: pair[1] for pair in run.recipe.teacher_labels or []},
+            tokenizer=ElmoTokenizer.from_pretrained(run.base, unspaced_scripts="split"),
+            adds_labels=not run.train.examples,
+        )
+        taught = _taught_data(run, options, record)
+        count = len(taught.examples)
+        history = f"{count:,} of its examples are model-labelled, by {public_name(teacher)}."
         if run.train.examples:
             last = _after_a_first_run(run, taught, folder, record)
         else:
@@ -53,7 +62,7 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
     return last
 
 
-def _taught_examples(run: Run, options: TeacherOptions, record: RunRecord) -> list[AnyExample]:
+def _taught_data(run: Run, options: TeacherOptions, record: RunRecord) -> AnyData:
     """Have the teacher label the text, with the labels of the data, or else of a trained head."""
     data = run.train if run.train.examples else run.dev
     if run.keeps_head and not run.train.examples:  # otherwise its unlabelled types are kept
@@ -61,17 +70,18 @@ def _taught_examples(run: Run, options: TeacherOptions, record: RunRecord) -> li
     # `--resume` looks for the record. A run that has done nothing leaves none, nor any other file.
     checkpoints.write_record(run.output / RECORD, record)
     try:
-        return list(run.task.teach(options, data))
+        return run.task.teach(options, data)
     except (OSError, ValueError):
         if not any(options.folder.glob("[!.]*")):
             (run.output / RECORD).unlink()
         raise
 
 
-def _after_a_first_run(run: Run, taught: list[AnyExample], folder: Path, record: RunRecord) -> Run:
+def _after_a_first_run(run: Run, taught: AnyData, folder: Path, record: RunRecord) -> Run:
     """Train on both kinds of example in `folder`, and return the next run, on true labels."""
-    labels = list(dict.fromkeys([*run.train.labels, *_labels_in(taught)]))
-    data = replace(run.train, examples=[*taught, *run.train.examples], labels=labels)
+    labels = list(dict.fromkeys([*run.train.labels, *taught.labels]))
+    examples = [*taught.examples, *run.train.examples]
+    data = replace(run.train, examples=examples, labels=labels, word_vectors=taught.word_vectors)
     earlier, data_digest = checkpoints.read_record(folder, RECORD), digest(data)
     _require_same_text(run, earlier, data_digest)
     if "loss_by_epoch" not in earlier:
@@ -87,19 +97,15 @@ def _after_a_first_run(run: Run, taught: list[AnyExample], folder: Path, record:
     return replace(run, recipe=recipe, base=folder, keeps_head=True)
 
 
-def _on_taught_examples_alone(run: Run, taught: list[AnyExample], record: RunRecord) -> Run:
+def _on_taught_examples_alone(run: Run, taught: AnyData, record: RunRecord) -> Run:
     """Return the only run. Without development data, it is scored against the teacher."""
-    data = replace(run.train, examples=taught, labels=_labels_in(taught))
+    data = replace(taught, name=run.train.name)
     folder, data_digest = run.output / FOLDER, digest(data)
     _require_same_text(run, checkpoints.read_record(folder, RECORD), data_digest)
     checkpoints.write_record(folder / RECORD, {**record, "data_sha256": data_digest})
     train, dev = (data, run.dev) if run.dev.examples else hold_out(run.task, data, SPLIT_VERSION)
     recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs or run.recipe.epochs)
     return replace(run, recipe=recipe, data=data, train=train, dev=dev)
-
-
-def _labels_in(examples: list[AnyExample]) -> list[str]:
-    return names_for(label for example in examples for label in example.target if label)
 
 
 def _require_same_text(run: Run, earlier: RunRecord, data_digest: str) -> None:

@@ -50,6 +50,7 @@ def _from_a_parent(
         model, tokenizer = load_model(ElmoForLanguageModeling, folder)
     except NoSoftmaxError:
         model, tokenizer = load_model(ElmoModel, folder)
+        model.drop_pooler()  # which would not fit the layers after training
     tokenizer = ElmoTokenizer.from_pretrained(
         folder,
         split=recipe.split or tokenizer.split,

@@ -70,6 +70,7 @@ def usages(
     with staged(Path(output)) as folder:
         folder.mkdir()
         embedder = load(model, device, precision)
+        embedder.model.drop_pooler()  # senses need the vectors of words
         parts = word.split() if reading.pretokenized else embedder.tokenizer.tokenize(word)
         if parts != [word]:
             raise ValueError(f"{word!r} is not one word: it splits into {parts}")

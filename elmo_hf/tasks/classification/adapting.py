@@ -23,7 +23,9 @@ from elmo_hf.tasks.texts.data import Labelled, Texts, names_in, problem_type_of
 from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 
 from . import weighting
-from .task import Classifying, output_layer, words_of
+from .fitting import fit_bag
+from .layers import bag_of, copy_old_labels, output_layer
+from .task import Classifying, words_of
 
 # With so many texts, and so many of each old class, training the whole head forgets no class.
 ENOUGH_TEXTS, ENOUGH_OF_A_CLASS = 1000, 20
@@ -37,7 +39,7 @@ def adaptation_for(
     task: Classifying, trained: Runner, data: Data[Texts, Label]
 ) -> "AdaptingWholeHead":
     config = trained.model.config
-    if problem_type_of(config) == REGRESSION:
+    if problem_type_of(config) == REGRESSION or not data.examples:
         return AdaptingWholeHead(task, trained, data)
     counts = Counter(name for example in data.examples for name in names_in(example.target))
     rarest = min(counts[name] for name in config.label_names)
@@ -105,8 +107,14 @@ class AdaptingOutputLayer(AdaptingWholeHead):
     def start(
         self, model: ElmoTaskModel, data: Data[Texts, Label], trained: ElmoTaskModel | None
     ) -> None:
+        copy_old_labels(model, cast(ElmoTaskModel, trained))
         weight, bias = self._first_layer
         output_layer(model).load_state_dict({"weight": weight, "bias": bias})
+
+    def fit(self, runner: Runner, items: Sequence[Item]) -> None:
+        kept = [index for index, name in enumerate(self.names) if name not in self.trained_names]
+        if (bag := bag_of(runner.model)) is not None:
+            fit_bag(bag, runner, items, kept)
 
     def loss(self, output: ModelOutput, batch: Batch, model: ElmoTaskModel) -> Tensor:
         """Leave the kept classes out, and add a penalty on the distance from the first weights."""
@@ -121,7 +129,7 @@ class AdaptingOutputLayer(AdaptingWholeHead):
         return terms.mean() + penalty * distance
 
     def finish(self, model: ElmoTaskModel, data: Data[Texts, Label]) -> None:
-        model.config.freeze_trunk = False
+        model.config.freeze_trunk = model.config.freeze_bag = False
 
     def calibrate(self, runner: Runner, dev: Sequence[Labelled]) -> None:
         """Leave the scores alone, since the kept classes' are calibrated already."""

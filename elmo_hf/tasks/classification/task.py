@@ -12,15 +12,13 @@ from transformers.utils import ModelOutput
 
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
-from elmo_hf.model.classification_head import ClassificationHead
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.model.layers import Dense
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_at
 from elmo_hf.tasks.adapting import Adaptation
 from elmo_hf.tasks.correlation import correlation_interval, number_agreement
-from elmo_hf.tasks.interface import Data, Measure, Task, UnfitHeadError
+from elmo_hf.tasks.interface import Data, Measure, Task, TeacherOptions, UnfitHeadError
 from elmo_hf.tasks.reports import percent, score_table, table
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
@@ -36,10 +34,12 @@ from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
+from .calibration import NETWORK_SHARE, calibrate
+from .fitting import fit_bag
+from .layers import bag_of, copy_old_labels, output_layer, rescale
 from .metrics import label_agreement, set_agreement
-from .predictor import Classifier, classify, logits_of
-
-TEMPERATURES = (2 ** torch.linspace(-1, 3, 33)).tolist()
+from .predictor import Classifier, classify
+from .teacher import TaughtText, taught_texts
 
 
 class Classifying(Task[Texts, Label]):
@@ -64,14 +64,17 @@ class Classifying(Task[Texts, Label]):
             )
 
     def configure(self, data: Data[Texts, Label], trained: ElmoConfig | None) -> dict[str, object]:
+        if not data.options:  # a teacher has yet to give the data
+            return {}
         kind = data.options["problem_type"]
         if trained is not None and problem_type_of(trained) != kind:
             raise UnfitHeadError(f"its problem is {problem_type_of(trained)}, and not {kind}")
         if kind == REGRESSION:
-            return {**data.options, "id2label": {0: "score"}, "label2id": {"score": 0}}
+            labels = {"id2label": {0: "score"}, "label2id": {"score": 0}}
+            return {**data.options, **labels, "freeze_bag": True}
         if trained is None and len(data.labels) < (1 if kind == MULTIPLE else 2):
             raise ValueError(f"{data.name} has one label alone: choose a --label-column")
-        return super().configure(data, trained)
+        return super().configure(data, trained) | {"freeze_bag": True}
 
     def adapt(self, trained: Runner, data: Data[Texts, Label]) -> Adaptation[Texts, Label]:
         from .adapting import adaptation_for  # which subclasses this class
@@ -83,26 +86,29 @@ class Classifying(Task[Texts, Label]):
         self, model: ElmoTaskModel, data: Data[Texts, Label], trained: ElmoTaskModel | None
     ) -> None:
         """Scores are learnt in units of their standard deviation, which `finish` takes back."""
-        layer, kind = output_layer(model), problem_type_of(model.config)
-        targets = _targets(_with_parts(data.examples), model.config)
-        layer.bias.copy_(torch.from_numpy(weighting.starting_bias(targets, kind)))
+        kind, targets = (
+            problem_type_of(model.config),
+            _targets(_with_parts(data.examples), model.config),
+        )
+        output_layer(model).bias.copy_(torch.from_numpy(weighting.starting_bias(targets, kind)))
         if trained is not None:
-            old = output_layer(trained)
-            layer.weight.zero_()
-            layer.weight[: len(old.bias)] = old.weight
-            layer.bias[: len(old.bias)] = old.bias
+            copy_old_labels(model, trained)
+        if (bag := bag_of(model)) is not None:
+            first = bag.shares.new_tensor([NETWORK_SHARE, 1 - NETWORK_SHARE])
+            bag.shares.copy_(first if trained is None else bag.shares / bag.shares.sum())
         if trained is not None and kind == REGRESSION:
             mean, deviation = _units(targets)
-            layer.weight.div_(deviation)
-            layer.bias.sub_(mean).div_(deviation)
+            rescale(model, 1 / deviation, -mean / deviation)
 
-    @torch.no_grad()
+    def fit(self, runner: Runner, items: Sequence[Item]) -> None:
+        if (bag := bag_of(runner.model)) is not None:
+            fit_bag(bag, runner, items)
+
     def finish(self, model: ElmoTaskModel, data: Data[Texts, Label]) -> None:
+        model.config.freeze_bag = False
         if problem_type_of(model.config) == REGRESSION:
             mean, deviation = _units(_targets(_with_parts(data.examples), model.config))
-            layer = output_layer(model)
-            layer.weight.mul_(deviation)
-            layer.bias.mul_(deviation).add_(mean)
+            rescale(model, deviation, mean)
 
     def encode(
         self, examples: Sequence[Labelled], tokenizer: ElmoTokenizer, config: ElmoConfig
@@ -134,19 +140,9 @@ class Classifying(Task[Texts, Label]):
         items = (Item(words_of(example, runner.tokenizer)) for example in examples)
         return [result.answer for result in classify(runner, items)]
 
-    @torch.no_grad()
     def calibrate(self, runner: Runner, dev: Sequence[Labelled]) -> float | None:
-        config = runner.model.config
-        kind = problem_type_of(config)
-        if kind == REGRESSION:
-            return None
-        items = (Item(words_of(example, runner.tokenizer)) for example in dev)
-        logits = torch.stack(list(logits_of(runner, items)))
-        targets = torch.from_numpy(_targets(dev, config)).float()
-        best = min(TEMPERATURES, key=lambda x: weighting.losses(logits / x, targets, kind).mean())
-        for parameter in output_layer(runner.model).parameters():
-            parameter.div_(best)
-        return best
+        items = [Item(words_of(example, runner.tokenizer)) for example in dev]
+        return calibrate(runner, items, _targets(dev, runner.model.config))
 
     def score(self, gold: list[Label], found: list[Label], config: ElmoConfig) -> Scores:
         kind = problem_type_of(config)
@@ -196,6 +192,9 @@ class Classifying(Task[Texts, Label]):
             lines += ["", *table([["true \\ predicted", *confusion], *rows])]
         return lines
 
+    def teach(self, options: TeacherOptions, data: Data[Texts, Label]) -> Data[Texts, Label]:
+        return taught_texts(options, data)
+
     def mistake(self, example: Labelled, found: Label) -> Row | None:
         if set(names_in(example.target)) == set(names_in(found)):
             return None
@@ -215,17 +214,19 @@ def _with_parts(examples: Sequence[Labelled]) -> list[Labelled]:
 
 
 def _targets(examples: Sequence[Labelled], config: ElmoConfig) -> np.ndarray:
-    """Tabulate each example's score, or a 1 for each label that it has: (examples, labels)."""
+    """Tabulate each example's score, or its share of each label: (examples, labels)."""
     if problem_type_of(config) == REGRESSION:
         return np.array([[example.target] for example in examples], dtype=np.float64)
     names = config.label_names
-    rows = [[name in names_in(example.target) for name in names] for example in examples]
+    rows = [[_share(example, name) for name in names] for example in examples]
     return np.array(rows, dtype=np.float64)
+
+
+def _share(example: Labelled, name: str) -> float:
+    if isinstance(example, TaughtText):
+        return example.probabilities.get(name, 0.0)
+    return name in names_in(example.target)
 
 
 def _units(targets: np.ndarray) -> tuple[float, float]:
     return float(targets.mean()), float(targets.std()) or 1.0
-
-
-def output_layer(model: ElmoTaskModel) -> Dense:
-    return cast(ClassificationHead, model.head).output

@@ -28,7 +28,7 @@ def importance(targets: np.ndarray, problem_type: str) -> np.ndarray:
     if problem_type == REGRESSION:
         return np.ones_like(targets)
     if problem_type == MULTIPLE:
-        return np.where(targets > 0, positive_weights(targets), 1.0)
+        return 1 + targets * (positive_weights(targets) - 1)
     return targets @ class_weights(targets)
 
 

@@ -22,7 +22,7 @@ from elmo_hf.tasks.interface import Data, Example, Task, TeacherOptions, UnfitHe
 from elmo_hf.tasks.reports import score_table
 from elmo_hf.tasks.runner import Batch, Item, Runner
 from elmo_hf.tasks.spans import Scores, agreement, find_spans
-from elmo_hf.tasks.word_labels import collate_words, start_output, word_item
+from elmo_hf.tasks.word_labels import collate_words, names_for, start_output, word_item
 from elmo_hf_settings.reading import ReadOptions
 
 from .calibration import apply_temperature, best_temperature
@@ -145,8 +145,10 @@ class Tagging(Task[Words, Labels]):
         )
         return {"text": text, "expected": missed, "found": wrong}
 
-    def teach(self, options: TeacherOptions, data: Data[Words, Labels]) -> Iterator[Tagged]:
-        return taught_examples(options, data)
+    def teach(self, options: TeacherOptions, data: Data[Words, Labels]) -> Data[Words, Labels]:
+        examples = list(taught_examples(options, data))
+        labels = names_for(label for example in examples for label in example.target if label)
+        return Data(data.name, examples, summary="", labels=labels)
 
 
 def _edges(example: Tagged, config: ElmoConfig) -> list[int]:

@@ -28,13 +28,13 @@ from elmo_hf.runtime.sentences import find_words, split_sentences
 from elmo_hf.tasks.interface import Data, Example, TeacherOptions
 from elmo_hf.tasks.label_paths import labels_of_paths
 from elmo_hf.tasks.spans import find_spans
+from elmo_hf.tasks.teachers import SAVED_TOGETHER
 from elmo_hf_settings.reading import ReadOptions
 
 from .partial_labels import PartialExample
 from .teacher_labels import LabelMatch
 from .teacher_model import TeacherModel
 
-SAVED_TOGETHER = 4000  # sentences, which a stopped run need not label again
 LOWER_CASE, UPPER_CASE = 8, 40  # one sentence in so many is also learnt in that case
 
 Words = list[str]

@@ -5,25 +5,19 @@ from itertools import accumulate, chain
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForTokenClassification, AutoTokenizer
+from transformers import AutoModelForTokenClassification
 
-from elmo_hf.runtime.devices import choose_device
+from elmo_hf.tasks.teachers import load_teacher, positions_of
 
 BATCH_SIZE = 32
-MAX_POSITIONS = 512  # longer windows cost more memory, and add little context
 
 Pieces = list[int]
 
 
 class TeacherModel:
     def __init__(self, name: str, device: str | None) -> None:
-        self.model, report = AutoModelForTokenClassification.from_pretrained(
-            name, trust_remote_code=False, output_loading_info=True
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise ValueError(f"the teacher {name} is not trained: it lacks {missing[0]}")
-        self.model.to(choose_device(device))
-        self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        load = AutoModelForTokenClassification.from_pretrained
+        self.model, self.tokenizer = load_teacher(load, name, device)
 
     def scores(self, sentences: list[list[str]], fallback: Tensor) -> list[Tensor]:
         """Return (words, labels) for each sentence, from the first piece of each word.
@@ -67,18 +61,9 @@ class TeacherModel:
         inner = [i for i, is_special in enumerate(encoded.special_tokens_mask) if not is_special]
         return encoded.input_ids[: inner[0]], encoded.input_ids[inner[-1] + 1 :]
 
-    def _positions(self) -> int:
-        limits = [MAX_POSITIONS, self.tokenizer.model_max_length]
-        if (rows := getattr(self.model.config, "max_position_embeddings", 0)) > 0:
-            # RoBERTa and its kin number their positions from after the id of padding.
-            embeddings = getattr(self.model.base_model, "embeddings", None)
-            padding_id = getattr(embeddings, "padding_idx", None)
-            limits.append(rows if padding_id is None else rows - padding_id - 1)
-        return min(limits)
-
     def _piece_scores(self, texts: list[Pieces], before: Pieces, after: Pieces) -> list[Tensor]:
         """Return (pieces, labels) for each text."""
-        size = self._positions() - len(before) - len(after)
+        size = positions_of(self.model, self.tokenizer) - len(before) - len(after)
         plans = [windows(len(text), size) for text in texts]
         rows = [
             [*before, *text[read], *after]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
+from transformers import PreTrainedConfig
+
 from elmo_hf.io.records import Notes
 from elmo_hf.io.sources import Source, name_of, paths_of
 from elmo_hf.io.text_columns import Text
@@ -142,7 +144,7 @@ def as_records(data: Data[Texts, Label]) -> list[dict[str, object]]:
     return records
 
 
-def problem_type_of(config: ElmoConfig) -> str:
+def problem_type_of(config: PreTrainedConfig) -> str:
     """A config that has none leaves it to the number of labels, as Transformers does."""
     return config.problem_type or (REGRESSION if config.num_labels == 1 else SINGLE)
 
