@@ -1,8 +1,10 @@
 """A few labelled records for each task, and a tiny model that has learnt them."""
 
 import json
-from functools import cache
+import os
 from itertools import product
+
+from filelock import FileLock
 
 import elmo_hf
 
@@ -56,16 +58,21 @@ def write_jsonl(path, records):
 
 
 def trained(task, tmp_path_factory):
-    """The model's folder, made once in a session. Its data lie beside it, as data.jsonl."""
-    return _trained(task, tmp_path_factory.getbasetemp() / f"trained-{task}")
+    """The model's folder, made once for all workers. Its data lie beside it, as data.jsonl."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+    folder = root / f"trained-{task}"
+    with FileLock(root / f"trained-{task}.lock"):
+        if not (folder / "model" / "config.json").exists():
+            _train(task, folder)
+    return folder / "model"
 
 
-@cache
-def _trained(task, folder):
+def _train(task, folder):
     base = save(random_model(elmo_hf.ElmoModel), folder / "base")
     data = write_jsonl(folder / "data.jsonl", RECORDS[task])
     options = {"lstm_size": 12, "learning_rate": 0.01, "dropout": 0, "epochs": EPOCHS.get(task, 8)}
     if task == "similarity":  # which has no LSTM
         del options["lstm_size"]
     elmo_hf.finetune(data, data, folder / "model", task=task, model=base, **options)
-    return folder / "model"
