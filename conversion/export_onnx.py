@@ -7,6 +7,7 @@ import onnx
 from elmo_hf.io.atomic import staged
 from elmo_hf.model.modeling_elmo import (
     ElmoForSequenceClassification,
+    ElmoForSimilarity,
     ElmoForTokenClassification,
     ElmoModel,
 )
@@ -14,7 +15,7 @@ from elmo_hf.runtime.loading import Model, load_config, load_model
 
 from .onnx_encoder import encoder_graph
 from .onnx_graph import save_graph
-from .onnx_heads import classifier_graph, tagger_graph
+from .onnx_heads import classifier_graph, similarity_graph, tagger_graph
 
 
 def export_onnx(name: str | Path, out: Path) -> None:
@@ -30,6 +31,8 @@ def _graph(name: str | Path) -> onnx.GraphProto:
         return tagger_graph(_load(ElmoForTokenClassification, name))
     if task in ElmoForSequenceClassification.tasks:
         return classifier_graph(_load(ElmoForSequenceClassification, name))
+    if task in ElmoForSimilarity.tasks:
+        return similarity_graph(_load(ElmoForSimilarity, name))
     raise ValueError(f"{name} is for {task}: only encoders, taggers and classifiers are exported")
 
 

@@ -1,4 +1,4 @@
-"""This module writes the heads of a tagger and of a classifier as ONNX graphs."""
+"""This module writes the heads of a tagger, a classifier and a sentence encoder in ONNX."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -8,27 +8,31 @@ import torch
 from torch import Tensor, nn
 
 from elmo_hf.model import crf
+from elmo_hf.model.bag import SCALE, Bag
 from elmo_hf.model.bilstm import BiLstm, BiLstmStack
 from elmo_hf.model.branch import LEEWAY, Branch
 from elmo_hf.model.characters import FILL
 from elmo_hf.model.features import CharacterFeatures, Features
 from elmo_hf.model.modeling_elmo import (
     ElmoForSequenceClassification,
+    ElmoForSimilarity,
     ElmoForTokenClassification,
     ElmoModel,
 )
 from elmo_hf.model.padding import MASKED
+from elmo_hf.model.pooler import Pooler
 from elmo_hf.model.pooling import PART_WORDS, AttentionPooling
 
 from .onnx_encoder import FLOAT, EncoderWriter, linear
 from .onnx_graph import Graph
+from .onnx_ngrams import ngram_scores
 
 
 def tagger_graph(
     model: ElmoForTokenClassification, with_emissions: bool = False
 ) -> onnx.GraphProto:
     head, writer = model.classifier, HeadWriter(model.config)
-    features = writer.features(head.features, model.elmo)
+    features, _ = writer.features(head.features, model.elmo)
     states = writer.lstms(head.lstms, features)
     logits = linear(writer.g, head.output, states)
     for branch in cast(Iterable[Branch], head.branches):
@@ -41,10 +45,10 @@ def tagger_graph(
 
 
 def classifier_graph(model: ElmoForSequenceClassification) -> onnx.GraphProto:
-    """Write `ClassificationHead.forward`."""
+    """Write `ClassificationHead.forward`, and then `Bag.forward`."""
     head, writer = model.score, HeadWriter(model.config, pairs=True)
     g = writer.g
-    features = writer.features(head.features, model.elmo)
+    features, vectors = writer.features(head.features, model.elmo)
     x = g.Transpose(writer.lstms(head.lstms, features), perm=[1, 0, 2])  # (texts, words, size)
     present = g.Transpose(g.Less(writer.times(features), writer.lengths))  # (texts, words)
 
@@ -61,21 +65,30 @@ def classifier_graph(model: ElmoForSequenceClassification) -> onnx.GraphProto:
         total = g.ReduceSum(g.Where(g.Unsqueeze(present, [2]), x, 0.0), [1], keepdims=0)
         pooled = g.Div(total, g.Unsqueeze(g.Cast(g.Max(writer.lengths, 1), to=FLOAT), [1]))
 
-    u, v = g.Split(pooled, num_outputs=2, outputs=2)
-    is_pair = g.Unsqueeze(g.Greater(g.Gather(writer.lengths, seconds), 0), [1])
-    comparison = g.Where(is_pair, g.Concat(v, g.Abs(g.Sub(u, v)), g.Mul(u, v), axis=1), 0.0)
-    logits = linear(g, head.output, g.Concat(u, comparison, axis=1))
+    logits = linear(g, head.output, writer.side_by_side(pooled))
+    if model.bag is not None:
+        logits = writer.bag(model.bag, logits, vectors)
     return writer.finish({"logits": logits}, ["batch", len(model.config.label_names)])
 
 
+def similarity_graph(model: ElmoForSimilarity) -> onnx.GraphProto:
+    writer = HeadWriter(model.config)
+    _, vectors = writer.pooler(cast(Pooler, model.elmo.pooler), writer.bilm(model.elmo.bilm))
+    return writer.finish({"pooler_output": vectors}, ["batch", model.config.pooler_size])
+
+
 class HeadWriter(EncoderWriter):
-    def features(self, features: Features, elmo: ElmoModel) -> str:
-        g, parts = self.g, []
+    def features(self, features: Features, elmo: ElmoModel) -> tuple[str, str | None]:
+        """Write the words' features, and the texts' vectors if the model keeps a pooler."""
+        g, parts, vectors = self.g, [], None
         if features.marks is not None:
             raise ValueError("this model reads marks, which the export has no input for")
         if self.config.use_elmo:
-            mixed = self.mix(elmo.scalar_mix, self.bilm(elmo.bilm))
-            parts.append(g.Slice(mixed, [1], [-1]))
+            layers = self.bilm(elmo.bilm)
+            parts.append(g.Slice(self.mix(elmo.scalar_mix, layers), [1], [-1]))
+            if elmo.pooler is not None:
+                rows, vectors = self.pooler(elmo.pooler, layers)
+                parts.append(rows)
         if features.characters is not None:
             if features.has_own_alphabet:
                 spelled = g.Slice(self.input("feature_ids", ["features"]), [1], [2**31], [2])
@@ -83,9 +96,46 @@ class HeadWriter(EncoderWriter):
                 spelled = g.Where(g.Equal(self.char_ids, FILL), 0, self.char_ids)
             parts.append(self.characters(features.characters, spelled))
         if features.words is not None:
-            rows = g.Gather(self.input("feature_ids", ["features"]), 0, axis=2)
-            parts.append(g.Gather(features.words.layer.weight, rows))
-        return g.Concat(*parts, axis=2)
+            parts.append(self.word_rows(features.words.layer))
+        return g.Concat(*parts, axis=2), vectors
+
+    def word_rows(self, table: nn.Embedding) -> str:
+        ids = self.g.Gather(self.input("feature_ids", ["features"]), 0, axis=2)
+        return self.g.Gather(table.weight, ids)
+
+    def pooler(self, pooler: Pooler, layers: list[str]) -> tuple[str, str]:
+        """Write the words' rows in its table, and `Pooler.forward`."""
+        g, rows = self.g, self.word_rows(pooler.words)
+        contexts = [g.Slice(x, [1], [-1]) for x in layers[len(layers) - pooler.layers :]]
+        hidden = g.Relu(linear(g, pooler.hidden, g.Concat(rows, *contexts, axis=2)))
+        outputs, sizes = linear(g, pooler.output, hidden), [1, self.config.pooler_size]
+        weights, corrections = g.Split(outputs, sizes, axis=2, outputs=2)
+        terms = g.Mul(g.Softplus(weights), g.Add(rows, corrections))
+        total = g.ReduceSum(g.Where(self.is_word(rows), terms, 0.0), [0], keepdims=0)
+        return rows, self.unit(g.Add(total, pooler.start))
+
+    def bag(self, bag: Bag, network: str, vectors: str | None) -> str:
+        g, width = self.g, self.config.max_characters_per_token
+        char_ids = g.Where(self.is_word(self.char_ids), self.char_ids, 0)
+        logits = g.Add(ngram_scores(g, char_ids, width, bag.idf, bag.ngram_weights), bag.bias)
+        if vectors is not None:
+            logits = g.Add(logits, g.MatMul(self.side_by_side(vectors), bag.vector_weights))
+        return g.Add(g.Mul(network, bag.shares[0]), g.Mul(logits, SCALE * bag.shares[1]))
+
+    def side_by_side(self, pooled: str) -> str:
+        g = self.g
+        u, v = g.Split(pooled, num_outputs=2, outputs=2)
+        _, second_lengths = g.Split(self.lengths, num_outputs=2, outputs=2)
+        comparison = g.Concat(v, g.Abs(g.Sub(u, v)), g.Mul(u, v), axis=1)
+        is_pair = g.Unsqueeze(g.Greater(second_lengths, 0), [1])
+        return g.Concat(u, g.Where(is_pair, comparison, 0.0), axis=1)
+
+    def is_word(self, x: str) -> str:
+        """Tell the words of x from its padding, as (words, batch, 1)."""
+        return self.g.Unsqueeze(self.g.Less(self.times(x), self.lengths), [2])
+
+    def unit(self, x: str) -> str:
+        return self.g.Div(x, self.g.Max(self.g.ReduceL2(x, [-1]), 1e-12))
 
     def lstms(self, stack: BiLstmStack, x: str) -> str:
         for layer in cast(Iterable[BiLstm], stack.layers):
@@ -123,7 +173,7 @@ class HeadWriter(EncoderWriter):
     ) -> str:
         """Write `AttentionPooling.forward`, from (texts, words, ...)."""
         g = self.g
-        directions = g.Div(features, g.Max(g.ReduceL2(features, [2]), 1e-12))
+        directions = self.unit(features)
         rows = g.Range(0, g.Gather(g.Shape(x), 0), 1)
         # The two sides are aligned apart, or a long text would pad its short partner.
         sides = g.Split(rows, num_outputs=2, outputs=2)

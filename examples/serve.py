@@ -19,6 +19,7 @@ import elmo_hf
 LOADERS = {
     "tagging": elmo_hf.load_tagger,
     "classification": elmo_hf.load_classifier,
+    "similarity": elmo_hf.load_encoder,
     "answering": elmo_hf.load_answerer,
     "roles": elmo_hf.load_role_labeller,
     "coreference": elmo_hf.load_resolver,

@@ -8,8 +8,18 @@ from elmo_hf import (
     ElmoModel,
     ElmoTokenizer,
 )
+from elmo_hf.model.modeling_elmo import ElmoForSimilarity
 
-from support.models import SENTENCES, TAGGER, VOCABULARY, encode, random_model, save
+from support.heads import POOLER, with_a_fitted_bag
+from support.models import (
+    SENTENCES,
+    TAGGER,
+    TAGGER_TOKENIZER,
+    VOCABULARY,
+    encode,
+    random_model,
+    save,
+)
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -43,14 +53,16 @@ def test_onnxruntime_equals_pytorch_for_any_batch(cls, options, tmp_path, cli):
 @pytest.mark.parametrize(
     "options",
     [
-        {"num_labels": 3},
+        {"num_labels": 3, "head": "attention"},
+        {"num_labels": 3, "ngram_buckets": 1009, **POOLER},
         {"num_labels": 1, "problem_type": "regression", "head": "linear"},
         {"num_labels": 4, "problem_type": "multi_label_classification", "pooling": "max"},
     ],
 )
 def test_a_classifier_agrees_on_texts_and_pairs(options, tmp_path):
     model = random_model(ElmoForSequenceClassification, task_lstm_size=5, **options)
-    elmo_hf.export(save(model, tmp_path / "model"), tmp_path / "model.onnx", "onnx")
+    folder = save(with_a_fitted_bag(model), tmp_path / "model", TAGGER_TOKENIZER)
+    elmo_hf.export(folder, tmp_path / "model.onnx", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     long = [[f"w{n % 7}" for n in range(length)] for length in (600, 530)]
     for firsts, seconds, side in [
@@ -58,11 +70,24 @@ def test_a_classifier_agrees_on_texts_and_pairs(options, tmp_path):
         (SENTENCES, SENTENCES[::-1], "left"),
         (SENTENCES[:3], SENTENCES[1:], "right"),
         ([[]], None, "right"),
+        ([["ÉCOLE", "école", "Ωμέγα", "a" + "寿" * 20, "\0"]], [["İ", "in", "in"]], "right"),
         (long[:1], long[1:], "right"),
     ]:
-        inputs = encode(firsts, text_pair=seconds, padding_side=side)
+        inputs = encode(firsts, TAGGER_TOKENIZER, text_pair=seconds, padding_side=side)
         [found] = session.run(None, {x.name: inputs[x.name].numpy() for x in session.get_inputs()})
         np.testing.assert_allclose(found, model(**inputs).logits.detach(), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("layers", [0, 2])
+def test_a_sentence_encoder_agrees_for_any_batch(layers, tmp_path):
+    model = random_model(ElmoForSimilarity, **POOLER | {"pooler_layers": layers})
+    elmo_hf.export(save(model, tmp_path / "in", TAGGER_TOKENIZER), tmp_path / "out.onnx", "onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "out.onnx")
+    for batch, side in [(SENTENCES, "left"), (SENTENCES[::-1], "right"), ([[]], "right")]:
+        inputs = encode(batch, TAGGER_TOKENIZER, padding_side=side)
+        given = {x.name: inputs[x.name].numpy() for x in session.get_inputs()}
+        [found] = session.run(["pooler_output"], given)
+        np.testing.assert_allclose(found, model(**inputs).pooler_output.detach(), atol=1e-5)
 
 
 def test_a_model_of_another_task_is_refused(tmp_path, cli):

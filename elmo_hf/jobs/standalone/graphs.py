@@ -7,9 +7,10 @@ import torch
 from onnx import GraphProto, TensorProto
 
 from elmo_hf.conversion.onnx_graph import Graph
-from elmo_hf.conversion.onnx_heads import classifier_graph, tagger_graph
+from elmo_hf.conversion.onnx_heads import classifier_graph, similarity_graph, tagger_graph
 from elmo_hf.model.modeling_elmo import (
     ElmoForSequenceClassification,
+    ElmoForSimilarity,
     ElmoForTokenClassification,
     ElmoTaskModel,
 )
@@ -48,9 +49,16 @@ def classification(model: ElmoTaskModel, tokenizer: ElmoTokenizer) -> GraphProto
     return g.proto()
 
 
+def similarity(model: ElmoTaskModel, tokenizer: ElmoTokenizer) -> GraphProto:
+    g = _from_words(similarity_graph(cast(ElmoForSimilarity, model)), tokenizer)
+    g.output("vector", g.Gather("pooler_output", 0), TensorProto.FLOAT, [model.config.pooler_size])
+    return g.proto()
+
+
 GRAPHS: dict[str, Callable[[ElmoTaskModel, ElmoTokenizer], GraphProto]] = {  # by task
     "tagging": tagging,
     "classification": classification,
+    "similarity": similarity,
 }
 
 

@@ -43,7 +43,7 @@ def export_standalone(model: str | Path, out: Path) -> None:
     name = resolve(model, BUNDLED_TAGGER)
     task = load_config(name).task
     if task not in GRAPHS:
-        found = f"is a {TASKS[task].noun}" if task else "has no head"
+        found = f"is for {task}" if task else "has no head"
         nouns = ", a ".join(TASKS[known].noun for known in GRAPHS)
         raise ValueError(f"{model} {found}, and only these run standalone: a {nouns}")
     predictor = task_named(task).predictor.load(name, "cpu", "fp32")
@@ -101,7 +101,7 @@ def _card(predictor: Predictor, name: str | Path, graph: GraphProto) -> ModelCar
         library_name="onnx",
         pipeline_tag=usage.pipeline,
         base_model=origin.base_model,
-        tags=["elmo"],
+        tags=["elmo", usage.tag] if usage.tag else ["elmo"],
     )
     return ModelCard.from_template(
         data,

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 import elmo_hf
 from elmo_hf import ElmoForSequenceClassification, ElmoTokenizer
+from elmo_hf.model.modeling_elmo import ElmoForSimilarity
 
 from support.comparing import roughly
 from support.docs import code_of
+from support.heads import POOLER, with_a_fitted_bag
 from support.models import TAGGER_TOKENIZER, VOCABULARY, random_model, random_tagger, save
 
 pytest.importorskip("onnxruntime")
@@ -145,20 +147,29 @@ def test_every_kind_of_tagger_agrees_on_any_text(options, tokenizer, tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        {"num_labels": 3},
+        {"num_labels": 3, **POOLER},
         {"num_labels": 1, "head": "linear"},
         {"num_labels": 4, "problem_type": "multi_label_classification", "pooling": "max"},
     ],
 )
 def test_every_kind_of_classifier_agrees_on_texts_and_pairs(options, tmp_path):
     trained = random_model(ElmoForSequenceClassification, task_lstm_size=5, **options)
-    folder = save(trained, tmp_path / "model")
+    folder = save(with_a_fitted_bag(trained), tmp_path / "model", TAGGER_TOKENIZER)
     model = standalone(folder, tmp_path / "out")
     rows = [*((line,) for line in LINES), LINES[:2], LINES[3:5], [LINES[0], LINES[-1]], ["", "a"]]
     expected = [x.to_dict() for x in elmo_hf.load_classifier(folder).classify(map(tuple, rows))]
     assert [model.predict(*row) for row in rows] == roughly(expected)
     with pytest.raises(ValueError, match="100,001 words, over the limit"):
         model.predict("a " * 100_001)
+
+
+def test_a_sentence_encoder_agrees(tmp_path):
+    folder = save(random_model(ElmoForSimilarity, **POOLER), tmp_path / "model", TAGGER_TOKENIZER)
+    model = standalone(folder, tmp_path / "out")
+    expected = [result.to_dict() for result in elmo_hf.load_encoder(folder).predict(LINES)]
+    assert [model.predict(line) for line in LINES] == roughly(expected)
+    with pytest.raises(ValueError, match="give one text"):
+        model.predict("A", "pair")
 
 
 def test_a_classifier_of_pairs_reads_them_a_tab_apart(tmp_path, cli):
