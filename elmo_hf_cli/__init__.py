@@ -4,7 +4,9 @@ It stands outside `elmo_hf`, whose import takes seconds, and imports that only i
 """
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -112,6 +114,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare() -> None:
+    atexit.register(gc.freeze)  # or a last collection would spend a second on torch's objects
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         # torch maps each large tensor anew. In huge pages, that costs far fewer page faults.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
