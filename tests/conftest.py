@@ -1,5 +1,6 @@
 import gc
 import os
+from unittest.mock import patch
 
 # Before torch loads: an idle thread that spins takes its core from the tests that run beside it.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -10,6 +11,7 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from elmo_hf import ElmoForLanguageModeling, ElmoModel, set_engine
+from elmo_hf.sharing.pictures import save_figure
 from elmo_hf_cli import main
 
 from support.catalogue import serving_the_catalogue
@@ -30,6 +32,23 @@ torch.set_num_threads(1)  # the models are tiny: more threads only wait for each
 def pytest_collection_finish():
     """Every run of Trainer collects garbage, and would spend half a second on the imports."""
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def charts_of_training_are_rendered_once():
+    """Every fine-tuning run makes its chart. Rendering takes longer than many of them train."""
+    rendered = {}
+
+    def save_once(figure, path):
+        titles = tuple(axes.get_title() for axes in figure.axes)
+        if titles in rendered:
+            path.write_bytes(rendered[titles])
+        else:
+            save_figure(figure, path)
+            rendered[titles] = path.read_bytes()
+
+    with patch("elmo_hf.jobs.finetuning.run.save_figure", save_once):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def write_jsonl(path, records):
 def trained(task, tmp_path_factory):
     """The model's folder, made once for all workers. Its data lie beside it, as data.jsonl."""
     root = tmp_path_factory.getbasetemp()
-    if "PYTEST_XDIST_WORKER" in os.environ:
+    if root.name == f"popen-{os.environ.get('PYTEST_XDIST_WORKER')}":
         root = root.parent
     folder = root / f"trained-{task}"
     with FileLock(root / f"trained-{task}.lock"):
