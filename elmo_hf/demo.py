@@ -46,6 +46,17 @@ class _Senses(Result):
         return {"uses": [asdict(use) for use in self.uses], "cosines": self.cosines.tolist()}
 
 
+@dataclass(frozen=True)
+class _Similarity(Result):
+    cosine: float
+
+    def to_dict(self) -> dict[str, object]:
+        return {"cosine": self.cosine}
+
+    def table_row(self, row: Row) -> Row:
+        return {"cosine": f"{self.cosine:.2f}, where 1 means the same and 0 means unrelated"}
+
+
 def build(model: str = MODEL, tagger: str = MODEL, task_models: Sequence[str] = ()) -> gr.Blocks:
     """Build a page with a tab for each task that has a model, and one for the senses of a word.
 
@@ -64,13 +75,13 @@ def build(model: str = MODEL, tagger: str = MODEL, task_models: Sequence[str] = 
 
 def _task_tabs(given: Sequence[Predictor]) -> None:
     titles = Counter[str]()
-    for task, entry in TASKS.items():
+    for task in TASKS:
         predictors = [x for x in given if x.task == task] or _bundled(task)
         for number, predictor in enumerate(predictors, start=1):
             title = _title(predictor)
             titles[title] += 1
             with gr.Tab(_numbered(title, titles[title], " ")):
-                _task_tab(predictor, api_name=_numbered(entry.command, number, "_"))
+                _task_tab(predictor, number)
 
 
 def _load_any(name: str) -> Predictor:
@@ -96,7 +107,9 @@ def _numbered(name: str, number: int, separator: str) -> str:
     return name if number == 1 else f"{name}{separator}{number}"
 
 
-def _task_tab(predictor: Predictor, api_name: str) -> None:
+def _task_tab(predictor: Predictor, number: int) -> None:
+    """Fill the tab of a task's first model, or of a later one."""
+
     # The API names its arguments after those of these functions.
     def read(text: str) -> Result:
         return next(predictor.predict([text]))
@@ -107,16 +120,24 @@ def _task_tab(predictor: Predictor, api_name: str) -> None:
     def ask(text: str, question: str) -> Result:
         return next(predictor.predict([text], question=question))
 
+    def compare_texts(text: str, text_pair: str) -> Result:
+        first, second = predictor.predict([text, text_pair])
+        return _Similarity(float(first.vector @ second.vector))
+
     entry = TASKS[predictor.task]
     fields = [gr.Textbox(TEXT, label=entry.form.text, lines=4)]
     run: Callable[..., Result] = read
+    endpoint = entry.command
     if any(option in entry.input_options for option in QUESTION_OPTIONS):
-        fields.append(gr.Textbox(QUESTION, label="Question"))
         run = ask
-    elif len(predictor.model.config.text_columns) == 2:
+        fields.append(gr.Textbox(QUESTION, label="Question"))
+    elif predictor.task == "similarity":  # whose vectors would tell a visitor nothing
+        run, endpoint = compare_texts, "similarity"
         fields.append(gr.Textbox(SECOND_TEXT, label="Second text", lines=4))
+    elif len(predictor.model.config.text_columns) == 2:
         run = read_pair
-    _connect(fields, entry.form.button, api_name, run)
+        fields.append(gr.Textbox(SECOND_TEXT, label="Second text", lines=4))
+    _connect(fields, entry.form.button, _numbered(endpoint, number, "_"), run)
 
 
 def _senses_tab(embedder: Embedder) -> None:

@@ -152,7 +152,7 @@ print("Cosine:", (first @ second).item())""",
         input="a text a line",
         input_options=TEXT_OPTIONS,
         output_formats=("jsonl", "tsv", "csv"),
-        form=Form("Vectors", "Text", "Encode"),
+        form=Form("Similarity", "Text", "Compare"),
         is_bundled=True,
     ),
     TaskEntry(

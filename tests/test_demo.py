@@ -13,6 +13,7 @@ from elmo_hf.tasks.rendering import render
 from elmo_hf_cli import main
 from elmo_hf_settings.tasks import TASKS
 
+from support.models import MODELS, save
 from support.task_data import trained
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -69,10 +70,22 @@ def phone():
 
 
 @pytest.fixture(scope="module")
-def address(folders, model_folder):
+def encoder_folder(tmp_path_factory):
+    return trained("similarity", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def pair_classifier_folder(tmp_path_factory):
+    model = MODELS["classifier"](text_columns=["premise", "hypothesis"])
+    return save(model, tmp_path_factory.mktemp("pairs"))
+
+
+@pytest.fixture(scope="module")
+def address(folders, model_folder, encoder_folder, pair_classifier_folder):
     """Run `elmo-hf demo`, which goes on serving after the command has returned."""
     served = []
-    models = [f"--model={model_folder}", *(f"--task-model={x}" for x in folders.values())]
+    given = [*folders.values(), encoder_folder, pair_classifier_folder]
+    models = [f"--model={model_folder}", *(f"--task-model={x}" for x in given)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gradio.Blocks.block_thread", lambda demo: served.append(demo))
         assert main(["demo", *models]) == 0
@@ -180,6 +193,14 @@ def test_the_demo_shows_a_tasks_marks_and_a_users_text_as_text(task, demo):
 def test_the_demo_classifies(demo):
     panel = try_task(demo, "classification", {"Text": "Ada hated Rome."})
     expect(panel.locator("tr").first).to_have_text("labelbad")
+    panel = submit(demo, "Classes 2", "Classify", {"Text": TEXT, "Second text": MARKUP})
+    expect(panel.locator("td").last).to_have_text(MARKUP)
+
+
+def test_the_demo_compares_two_texts(demo, encoder_folder):
+    first, second = elmo_hf.load_encoder(encoder_folder).encode([TEXT, "Grace hated Oslo."])
+    panel = try_task(demo, "similarity", {"Text": TEXT, "Second text": "Grace hated Oslo."})
+    expect(panel.locator("td")).to_contain_text(f"{first @ second:.2f}")
 
 
 @pytest.mark.parametrize(
@@ -229,6 +250,8 @@ def test_the_api_gives_the_rows_of_the_commands(address, folders):
         [result] = getattr(elmo_hf, TASKS[task].loader)(folder).predict([STORY], **options)
         row = client.predict(text=STORY, **options, api_name=f"/{TASKS[task].command}")
         assert row == result.to_dict()
+    same = client.predict(text=TEXT, text_pair=TEXT, api_name="/similarity")
+    assert same == {"cosine": pytest.approx(1, abs=1e-5)}
     senses = client.predict(word="a", sentences="a b\nb a", api_name="/compare")
     assert [use["position"] for use in senses["uses"]] == [0, 1]
     assert senses["cosines"][0][0] == pytest.approx([1, 1], abs=1e-5)
@@ -236,9 +259,17 @@ def test_the_api_gives_the_rows_of_the_commands(address, folders):
         client.predict(text="", api_name="/tag")
 
 
-def test_the_demo_opens_with_a_tab_for_each_bundled_model(demo):
-    titles = {entry.form.title for entry in TASKS.values() if entry.is_bundled}
-    assert titles <= set(demo.get_by_role("tab").filter(visible=True).all_inner_texts())
+def test_a_phone_shows_a_tab_for_every_task(demo):
+    titles = {entry.form.title for entry in TASKS.values()}
+    assert titles < set(demo.get_by_role("tab").filter(visible=True).all_inner_texts())
+
+
+def test_by_default_the_demo_has_a_tab_for_each_bundled_model():
+    from elmo_hf.demo import build
+
+    parts = build().get_config_file()["components"]
+    titles = [part["props"]["label"] for part in parts if part["type"] == "tabitem"]
+    assert {x.form.title for x in TASKS.values() if x.is_bundled} < set(titles)
 
 
 def test_the_demo_refuses_a_model_that_it_has_no_tab_for(model_folder, tagger_folder, cli):
