@@ -25,6 +25,7 @@ class Graph:
         self.constants: list[TensorProto] = []
         self.inputs: dict[str, ValueInfoProto] = {}
         self.outputs: list[ValueInfoProto] = []
+        self.shapes: list[ValueInfoProto] = []  # of inner results, where a runtime cannot tell
         self.names: Iterator[str] = outer.names if outer else (f"{prefix}{n}" for n in count())
 
     def __getattr__(self, operator: str) -> Callable[..., Any]:
@@ -77,9 +78,17 @@ class Graph:
             *state, *steps, body=body.proto(), num_scan_inputs=len(steps), outputs=len(outputs)
         )[-1]
 
+    def include(self, other: GraphProto) -> None:
+        """Add a graph whose inputs are results of this one, under the same names."""
+        self.nodes += other.node
+        self.constants += other.initializer
+        self.shapes += other.input
+
     def proto(self) -> GraphProto:
-        inputs = list(self.inputs.values())
-        return helper.make_graph(self.nodes, next(self.names), inputs, self.outputs, self.constants)
+        name, inputs = next(self.names), list(self.inputs.values())
+        return helper.make_graph(
+            self.nodes, name, inputs, self.outputs, self.constants, value_info=self.shapes
+        )
 
 
 def _fits_in_half(array: np.ndarray) -> bool:

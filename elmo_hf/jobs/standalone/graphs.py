@@ -74,6 +74,5 @@ def _from_words(model: GraphProto, tokenizer: ElmoTokenizer) -> Graph:
     }
     for needed in model.input:
         g.rename(g.Unsqueeze(columns[needed.name](), [0]), needed.name)
-    g.nodes += model.node
-    g.constants += model.initializer
+    g.include(model)
     return g
