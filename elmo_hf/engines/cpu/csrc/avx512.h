@@ -1,6 +1,8 @@
 /* Define what avx2.h does, for AVX-512. */
 #define LANES 16
 #define WIDTH 4
+#define DOT_ROWS 16
+#define DOTS_FETCH 0
 #define INTEL(name) _mm512_##name
 #define DOT_BYTES _mm512_dpbusd_epi32
 

@@ -4,6 +4,7 @@
 #define ROWS 6     /* by a panel: a tile, whose sums fill three quarters of the registers */
 #define DEPTH 512  /* inputs of a panel that are transposed together, into the cache */
 #define FEW_ROWS 4 /* these do not repay the transposing */
+#define AHEAD 256  /* weights by which their fetching leads, beyond the next rows */
 #define RUNS 32    /* into which a thread cuts its outputs for few rows */
 
 typedef Floats Panel[DEPTH][WIDTH];
@@ -93,27 +94,41 @@ INLINE Floats totals(Floats sums[LANES]) {
     return sums[0];
 }
 
-/* Compute LANES outputs of one row as dot products. Memory sets the pace, so this fetches a share
-   of the next weights, unless it reads so many rows at once that this would only hinder. */
-INLINE Floats dots(Matrix x, long row, Matrix weight, long column) {
+/* Add what `count` inputs from `k`, at most a LINE, give to the sums of some rows of weights. */
+INLINE void add_line(Floats sums[DOT_ROWS], const float *x, const float *rows[DOT_ROWS], long k,
+                     long count) {
+    UNROLLED for (int j = 0; j < LINE; j += LANES) {
+        Floats inputs = load(x + k + j, count - j);
+        UNROLLED for (int i = 0; i < DOT_ROWS; i++)
+            sums[i] += inputs * load(rows[i] + k + j, count - j);
+    }
+}
+
+/* Compute LANES outputs of one row as dot products. Memory sets the pace, so this may fetch the
+   next weights meanwhile. */
+INLINE Floats dots(const float *x, Matrix weight, long column, int fetches) {
     Floats sums[LANES] = {0};
-    const float *rows[LANES], *ahead = at(weight, column + LANES, 0);
-    UNROLLED for (int i = 0; i < LANES; i++)
-        rows[i] = at(weight, MIN(column + i, weight.rows - 1), 0);
-    for (long k = 0, n = x.columns; n > 0; k += LANES, n -= LANES) {
-        Floats inputs = load(at(x, row, k), n);
-        if (LANES < 16)
-            for (long i = row * LINE; i < LANES * LANES; i += x.rows * LINE)
-                __builtin_prefetch(ahead + LANES * k + i);
-        UNROLLED for (int i = 0; i < LANES; i++) sums[i] += inputs * load(rows[i] + k, n);
+    long whole = weight.columns / LINE * LINE;
+    UNROLLED for (int first = 0; first < LANES; first += DOT_ROWS) {
+        const float *rows[DOT_ROWS], *ahead = at(weight, column + first + DOT_ROWS, AHEAD);
+        UNROLLED for (int i = 0; i < DOT_ROWS; i++)
+            rows[i] = at(weight, MIN(column + first + i, weight.rows - 1), 0);
+        for (long k = 0; k < whole; k += LINE) {
+            UNROLLED for (int i = 0; i < DOT_ROWS; i++)
+                if (fetches) __builtin_prefetch(ahead + DOT_ROWS * k + i * LINE);
+            add_line(sums + first, x, rows, k, LINE);
+        }
+        if (whole < weight.columns) add_line(sums + first, x, rows, whole, weight.columns - whole);
     }
     return totals(sums);
 }
 
 static void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, long first, long end) {
-    for (long column = first; column < end; column += LANES)
-        for (long row = 0; row < x.rows; row++)
-            finish(dots(x, row, weight, column), bias, 0, out, row, column);
+    for (long column = first; column < end; column += LANES) {
+        finish(dots(x.data, weight, column, DOTS_FETCH), bias, 0, out, 0, column);
+        for (long row = 1; row < x.rows; row++)
+            finish(dots(at(x, row, 0), weight, column, 0), bias, 0, out, row, column);
+    }
 }
 
 /* Few rows take their outputs in runs, and `backwards` starts with the last: after a call that
@@ -138,6 +153,7 @@ static void by_shares(const Linear *layer, Matrix x, Matrix out, int backwards, 
 }
 
 void multiply_floats(const Linear *layer, Matrix x, Matrix out, int backwards, int threads) {
+    if (!x.rows) return;
     int parts = threads_for(x, out, threads);
     ON_THREADS(parts, by_shares(layer, x, out, backwards, parts));
 }
