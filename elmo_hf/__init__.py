@@ -45,8 +45,8 @@ from transformers import (
 from .engines import (
     choose,
     choose_for_a_bilstm,
+    choose_for_a_crf,
     choose_for_characters,
-    choose_for_sweeps,
     set_engine,
 )
 from .engines.torch_internals import keep_the_loop
@@ -158,7 +158,7 @@ AutoModelForTokenClassification.register(ElmoConfig, ElmoForTokenClassification)
 BiLm.choose_engine = choose  # type: ignore[method-assign, assignment]
 BiLstm.choose_engine = choose_for_a_bilstm  # type: ignore[method-assign, assignment]
 CharacterFeatures.choose_engine = choose_for_characters  # type: ignore[method-assign, assignment]
-Crf.choose_engine = staticmethod(choose_for_sweeps)  # type: ignore[method-assign]
+Crf.choose_engine = staticmethod(choose_for_a_crf)  # type: ignore[method-assign]
 Loops.keep = staticmethod(keep_the_loop)  # type: ignore[method-assign]
 ElmoPreTrainedModel.publisher = CardPublisher()
 

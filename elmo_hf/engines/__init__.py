@@ -1,6 +1,6 @@
 """An engine is a faster way to run a model. It is used only where it gives the model's result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 
 import torch
@@ -8,15 +8,18 @@ from torch import Tensor, nn
 
 from elmo_hf.model.bilm import BiLm, ElmoState
 from elmo_hf.model.bilstm import BiLstm
-from elmo_hf.model.crf import SweepBothWays
 from elmo_hf.model.features import CharacterFeatures
+from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
+from elmo_hf.model.outputs import ElmoTaggerOutput
 
 from .cpu import native
-from .cpu.heads import BiLstmInference, CharacterInference
 from .cpu.inference import Inference
 from .cpu.int8 import is_exact
 from .cpu.kernels import PORTABLE, Kernels
+from .cpu.tagger import sentence_tagger
+from .cpu.task_lstms import BiLstmInference
 from .cpu.training import Training
+from .cpu.words import Spell
 from .eligibility import why_changed, why_ineligible, why_intercepted
 from .snapshot import kept_engine
 
@@ -76,18 +79,26 @@ def choose_for_a_bilstm(bilstm: BiLstm, x: Tensor) -> BiLstmInference | None:
     return kept_engine(bilstm, BiLstmInference, _kernels())
 
 
-def choose_for_characters(features: CharacterFeatures) -> CharacterInference | None:
-    """Return the C kernels for one call of a head's features of characters, or None."""
-    if not (_may_infer([], features) and (build := _build())):
+def choose_for_characters(features: CharacterFeatures) -> Spell | None:
+    """Return the engine for one call of a head's features of characters, or None."""
+    if not _may_infer([], features):
         return None
-    return kept_engine(features, CharacterInference, build)
+    return kept_engine(features, lambda x, kernels: kernels.feature_speller(x), _kernels())
 
 
-def choose_for_sweeps(*scores: Tensor) -> SweepBothWays | None:
-    """Return the C kernel for the sweeps of a CRF over these scores, or None."""
-    if not (_may_infer(scores) and (build := _build())):
+def choose_for_a_crf(*scores: Tensor) -> native.Build | None:
+    """Return the C kernels for the sweeps of a CRF over these scores, or None."""
+    return _build() if _may_infer(scores) else None
+
+
+def run_alone(model: nn.Module, inputs: Mapping[str, Tensor]) -> ElmoTaggerOutput | None:
+    """Give a tagger's output for one sentence without padding, or None if the model must run."""
+    if type(model) is not ElmoForTokenClassification or inputs["char_ids"].shape[0] != 1:
         return None
-    return build.sweep_both_ways
+    engine = kept_engine(model, sentence_tagger, _kernels()) if _may_infer([], model) else None
+    if engine is None or not engine.serves(inputs):
+        return None
+    return engine(inputs, model.config.constraining_labels)
 
 
 def allow_int8(model: nn.Module) -> bool:

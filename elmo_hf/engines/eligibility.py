@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from elmo_hf.model.bilm import BiLm
 from elmo_hf.model.bilstm import BiLstm
 from elmo_hf.model.features import CharacterFeatures
+from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
 
 from . import torch_internals
 
-Served = BiLm | BiLstm | CharacterFeatures  # each lists its modules' `stock_classes` by name
+# Each of these lists its modules' `stock_classes` by name.
+Served = BiLm | BiLstm | CharacterFeatures | ElmoForTokenClassification
 
 
 def why_ineligible(model: Served, inputs: Iterable[Tensor] = ()) -> str | None:
@@ -55,7 +57,7 @@ def why_intercepted(inputs: Iterable[Tensor]) -> str | None:
 def is_customised(module: nn.Module) -> bool:
     """Tell whether a hook, or a method that was set on this instance, changes what a call does."""
     methods = _methods(cast(Hashable, type(module)))
-    return torch_internals.has_hooks(module) or not methods.isdisjoint(vars(module))
+    return any(torch_internals.hook_tables(module)) or not methods.isdisjoint(vars(module))
 
 
 def _change_of(name: str, module: nn.Module, stock: type | None) -> str | None:

@@ -4,7 +4,7 @@ To check a model and describe it to the kernels takes longer than they do to rea
 snapshot tells in far less time whether anything has changed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from operator import attrgetter, is_
 from typing import NamedTuple, TypeVar, cast
@@ -19,7 +19,6 @@ from .eligibility import Served, why_changed
 WATCHED = 1024  # weights of a matrix, by which a change that torch does not count is noticed
 
 Model = TypeVar("Model", bound=Served)
-SomeKernels = TypeVar("SomeKernels", bound=Kernels)
 Engine = TypeVar("Engine")
 
 _form = attrgetter("shape", "dtype")
@@ -29,30 +28,34 @@ class Snapshot:
     """A snapshot notices any new attribute, module, hook or weight, and any weight that has moved.
 
     An engine reads weights where they lie, so their values matter only if it holds rounded copies.
-    A snapshot does not keep its module alive.
+    The module must have no hook. A snapshot does not keep it alive.
     """
 
-    def __init__(self, module: nn.Module, watches_values: bool) -> None:
-        _, *self.parts = module.modules()
-        self.tables = [x for part in module.modules() for x in torch_internals.tables_of(part)]
-        self.weights = list(module.parameters())
-        self.matrices = [x for x in self.weights if watches_values and x.ndim == 2]
-        # An odd stride makes a sample span the columns.
+    def __init__(self, module: nn.Module) -> None:
+        modules = list(module.modules())
+        self.parts, self.weights = modules[1:], list(module.parameters())
+        self.tables = [table for x in modules for table in torch_internals.member_tables(x)]
+        self.hooks = [table for x in modules for table in torch_internals.hook_tables(x)]
+        rounded = (x for x in modules if getattr(x, "int8", False))
+        self.matrices = [x for part in rounded for x in part.parameters() if x.ndim == 2]
         arrays = (x.numpy(force=True).ravel() for x in self.matrices)
-        self.samples = [x[:: x.size // WATCHED | 1] for x in arrays]
-        self.objects = self._objects(module)
+        self.samples = [x[:: x.size // WATCHED | 1] for x in arrays]  # odd, to span the columns
+        self.counts, self.members = list(map(len, self.tables)), list(self._members(module))
         self.layouts, self.values = self._layouts(), self._values()
 
     def matches(self, module: nn.Module) -> bool:
         """Compare in an order in which each test makes the next one safe."""
-        objects = self._objects(module)
-        if len(objects) != len(self.objects) or not all(map(is_, objects, self.objects)):
-            return False
-        return self._layouts() == self.layouts and self._values() == self.values
+        return (
+            not any(self.hooks)
+            and list(map(len, self.tables)) == self.counts
+            and all(map(is_, self._members(module), self.members))
+            and self._layouts() == self.layouts
+            and self._values() == self.values
+        )
 
-    def _objects(self, module: nn.Module) -> list[object]:
+    def _members(self, module: nn.Module) -> Iterator[object]:
         classes = map(type, chain([module], self.parts, self.weights))
-        return [*classes, *chain.from_iterable(map(dict.values, self.tables))]
+        return chain(classes, chain.from_iterable(map(dict.values, self.tables)))
 
     def _layouts(self) -> list[object]:
         readers = Tensor.data_ptr, Tensor.is_contiguous, _form
@@ -74,7 +77,7 @@ _kept: WeakKeyDictionary[nn.Module, Kept] = WeakKeyDictionary()
 
 
 def kept_engine(
-    model: Model, make: Callable[[Model, SomeKernels], Engine], kernels: SomeKernels
+    model: Model, make: Callable[[Model, Kernels], Engine], kernels: Kernels
 ) -> Engine | None:
     """Return a model's engine, which is made anew after any change, or None if none may serve."""
     kept = _kept.get(model)
@@ -83,6 +86,5 @@ def kept_engine(
         _kept.pop(model, None)
         if why_changed(model):
             return None
-        snapshot = Snapshot(model, watches_values=getattr(model, "int8", False))
-        kept = _kept[model] = Kept(kernels, snapshot, make(model, kernels))
+        kept = _kept[model] = Kept(kernels, Snapshot(model), make(model, kernels))
     return cast(Engine, kept.engine)

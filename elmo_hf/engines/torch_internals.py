@@ -32,18 +32,18 @@ def has_global_hooks() -> bool:
     return any(map(vars(nn.modules.module).__getitem__, GLOBAL_HOOKS))
 
 
-def has_hooks(module: nn.Module) -> bool:
-    return any(map(vars(module).get, HOOKS))
+def hook_tables(module: nn.Module) -> list[dict[int, object]]:
+    return [vars(module)[name] for name in HOOKS]
+
+
+def member_tables(module: nn.Module) -> list[dict[str, object]]:
+    """Return the dictionaries that hold a module's attributes, weights and children."""
+    return [vars(module), vars(module)["_parameters"], vars(module)["_modules"]]
 
 
 def is_replica(module: nn.Module) -> bool:
     """Tell whether `nn.DataParallel` made a module, whose weights are then not its parameters."""
     return getattr(module, "_is_replica", False)
-
-
-def tables_of(module: nn.Module) -> list[dict[str, object]]:
-    """Return the dictionaries that hold a module's attributes, weights, children and hooks."""
-    return [vars(module), *(vars(module)[name] for name in ("_parameters", "_modules", *HOOKS))]
 
 
 def version_of(weight: Tensor) -> int:

@@ -67,6 +67,8 @@ def group_words(words: Sequence[Offsets], starts: Iterable[int]) -> list[list[Of
 
 def passage_starts(text: str, wrapped: bool | None) -> list[int]:
     """List where the passages of a text begin. `wrapped` is as for `group_lines`."""
+    if not LINE_BREAK.search(text):
+        return [0]
     lengths = (sum(map(len, group)) for group in group_lines(lines_of(text), wrapped))
     other_breaks = (_PARAGRAPH_MARK if wrapped else _RARE_BREAK).finditer(text)
     ends = {*accumulate(lengths), *(found.end() for found in other_breaks)}

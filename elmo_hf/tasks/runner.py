@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from transformers.utils import ModelOutput
 
+from elmo_hf.engines import run_alone
 from elmo_hf.model.characters import numbered
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
@@ -58,11 +59,14 @@ class Runner:
         inputs = dict(batch.inputs)
         if self.cache is not None:
             inputs["bilm_layers"] = self.cache.batch(batch.sentences)
-        return {name: x.to(self.model.device) for name, x in inputs.items()}
+        device = self.model.device
+        return {name: x.to(device) for name, x in inputs.items()}
 
     @explaining_gpu_failures()
     @torch.inference_mode()
     def run(self, batch: Batch) -> ModelOutput:
+        if self.cache is None and (output := run_alone(self.model, batch.inputs)):
+            return output
         return self.model(**self.arguments(batch), return_dict=True)
 
     def map(

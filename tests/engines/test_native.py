@@ -22,7 +22,7 @@ from elmo_hf.engines.cpu.int8 import is_exact
 from elmo_hf.engines.cpu.kernels import PORTABLE, Block, PreparedLstm
 from elmo_hf.engines.cpu.recurrence import run_lstm
 from elmo_hf.engines.packing import Packing, Steps, merge_prefixes
-from elmo_hf.model.crf import sweep_both_ways
+from elmo_hf.model.crf import best_path_logits, sweep_both_ways
 from elmo_hf.model.features import CharacterFeatures
 from elmo_hf.model.padding import leading
 from elmo_hf.model.word_encoder import WordEncoder
@@ -42,6 +42,7 @@ SIZES = st.integers(1, 140) | st.sampled_from([511, 512, 513, 1100])
 SMALL_SIZES = st.integers(1, 70)
 BATCHES = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=5), min_size=1, max_size=9)
 SPELLINGS = st.lists(st.lists(st.sampled_from([1, 2, 261]), max_size=6), min_size=1, max_size=4)
+FILTERS = st.lists(st.tuples(st.integers(1, 6), SMALL_SIZES), min_size=1, max_size=2)
 LIMITS = st.sampled_from([None, 0.5, 3])
 
 
@@ -167,25 +168,30 @@ def test_one_sentence_is_read_from_either_end(build, words, size, cell_size, clo
         below, _ = run_lstm(PORTABLE, first, x[0, order], *rows)
         expected[order, 1 + way] = below
         expected[order, 3 + way] = below + run_lstm(PORTABLE, second, below, *rows)[0]
-    read = build.sentence_reader(stack(build, 0), stack(build, 1), skips=True)
+    read = build.sentence_reader([stack(build, 0), stack(build, 1)], skips=True)
     found = read(x, fenced(torch.zeros(1, words, 5 * size)), steps)
     assert_close(found.view_as(expected), expected, atol=2e-5, rtol=0)
 
 
-@given(SPELLINGS, st.lists(st.tuples(st.integers(1, 6), SMALL_SIZES), min_size=1, max_size=2))
-@torch.no_grad()
-def test_characters_are_pooled_as_the_model_does(build, spellings, filters):
+def speller(build, encoder):
+    layers = (x for x in encoder.modules() if isinstance(x, torch.nn.Linear))
+    return build.word_speller(encoder, {x: build.floats(x.weight, x.bias) for x in layers})
+
+
+@given(SPELLINGS, FILTERS, st.sampled_from(["relu", "tanh"]), st.integers(0, 2))
+def test_characters_are_read_as_the_model_does(build, spellings, filters, activation, highways):
     torch.manual_seed(0)
-    config = elmo_hf.ElmoConfig(filters=filters, char_feature_filters=filters, num_highway_layers=0)
+    options = {"activation": activation, "num_highway_layers": highways}
+    config = elmo_hf.ElmoConfig(filters=filters, char_feature_filters=filters, **options)
     ids = torch.tensor([[*word, *[0] * (6 - len(word))] for word in spellings])
     encoder, features = WordEncoder(config), CharacterFeatures(config)
+    encoder.projection = torch.nn.Identity()
+    features.set_gain(4)
     for weight in *encoder.parameters(), *features.parameters():
-        weight.data = fenced(weight)
-    characters = encoder.characters(ids).mT
-    expected = torch.cat([convolve(characters).amax(2) for convolve in encoder.convolutions], 1)
-    assert_close(build.word_pooler(encoder)(ids), expected)
+        weight.data = fenced(weight.data)
+    assert_close(speller(build, encoder)(ids), encoder(ids))
     with elmo_hf.set_engine("reference"):
-        assert_close(build.feature_pooler(features)(ids[None]).relu(), features(ids[None]))
+        assert_close(build.feature_speller(features)(ids[None]), features(ids[None]))
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=3), SMALL_SIZES, st.booleans())
@@ -193,12 +199,12 @@ def test_a_crf_is_swept_as_the_model_does(build, lengths, labels, sums):
     torch.manual_seed(0)
     emissions, transitions = 9 * torch.randn(len(lengths), 5, labels), torch.randn(2 * [labels + 1])
     transitions[transitions < -2] = -1e4
-    arguments = fenced(emissions), torch.tensor(lengths), fenced(transitions), sums
-    inside = leading(torch.tensor(lengths), 5)
+    arguments = fenced(emissions), torch.tensor(lengths), fenced(transitions)
     with elmo_hf.set_engine("reference"):
-        expected = [x[inside] for x in sweep_both_ways(*arguments)]
-    found = [x[inside] for x in build.sweep_both_ways(*arguments)]
-    assert_close(found, expected, atol=2e-5, rtol=1e-6)
+        expected = [*sweep_both_ways(*arguments, sums), best_path_logits(*arguments)]
+    found = [*build.sweep_both_ways(*arguments, sums), build.best_path_logits(*arguments)]
+    inside = leading(torch.tensor(lengths), 5)
+    assert_close(*([x[inside] for x in y] for y in (found, expected)), atol=2e-5, rtol=1e-6)
 
 
 def test_a_nan_spoils_its_own_row_alone(build):
@@ -210,7 +216,7 @@ def test_a_nan_spoils_its_own_row_alone(build):
     for out in (
         integers(x, torch.empty(3, 5)),
         one_step(build, x, torch.ones(3, 5), 3),
-        build.word_pooler(encoder)(torch.tensor([[1, 3], [2, 3], [3, 1]])),
+        speller(build, encoder)(torch.tensor([[1, 3], [2, 3], [3, 1]])),
         build.sweep_both_ways(x.view(3, 4, 5), torch.tensor([4] * 3), torch.ones(6, 6), True)[2],
     ):
         assert out.isnan().any(1).tolist() == [False, True, False]
@@ -218,7 +224,7 @@ def test_a_nan_spoils_its_own_row_alone(build):
 
 def test_an_index_that_is_out_of_range_is_refused(build):
     lstm, gates = random_lstm(build, 2, 2, 2, seed=0), torch.zeros(2, 8)
-    pool = build.word_pooler(WordEncoder(elmo_hf.ElmoConfig(filters=[[1, 3]])))
+    spell = speller(build, WordEncoder(elmo_hf.ElmoConfig(filters=[[1, 3]])))
 
     def recur(slots, sizes, parents=()):
         state = None, torch.zeros(2, 2), torch.zeros(len(slots), 2), torch.zeros(2, 12)
@@ -230,8 +236,8 @@ def test_an_index_that_is_out_of_range_is_refused(build):
         lambda: recur([0], [1, 1]),
         lambda: recur([0, 0, 0], [1, 2]),
         lambda: recur([0, 0], [1, 1], parents=[0, 1]),
-        lambda: pool(torch.tensor([[262]])),
-        lambda: pool(torch.tensor([[-1]])),
+        lambda: spell(torch.tensor([[262]])),
+        lambda: spell(torch.tensor([[-1]])),
         lambda: build.sweep_both_ways(gates[None], torch.tensor([3]), torch.zeros(9, 9), True),
     ]:
         with pytest.raises(IndexError, match="out of range"):

@@ -10,8 +10,9 @@ from torch import nn
 from torch.nn.utils import prune
 from torch.testing import assert_close
 
-from elmo_hf import Tagger, set_engine
+from elmo_hf import set_engine
 from elmo_hf.engines import allow_int8, choose
+from elmo_hf.tasks.runner import Item, Runner, tokenized
 
 from support.models import SENTENCES, TAGGER_TOKENIZER, encode, needs_x86, random_tagger
 
@@ -70,10 +71,10 @@ CHANGES = {
 
 @torch.no_grad()
 def scores(model):
-    """One sentence, a batch and a tagger's own call each take their own path."""
-    calls = (model(**encode(batch, TAGGER_TOKENIZER)) for batch in (SENTENCES[:1], SENTENCES))
-    [tagged] = Tagger(model, TAGGER_TOKENIZER).tag(SENTENCES[:1])
-    return [*(x.emissions for x in calls), torch.tensor([x.score for x in tagged.entities])]
+    """One sentence, a batch and a predictor's one sentence each take their own path."""
+    calls = [model(**encode(batch, TAGGER_TOKENIZER)) for batch in (SENTENCES[:1], SENTENCES)]
+    batch = tokenized([Item(SENTENCES[:1])], TAGGER_TOKENIZER)
+    return [x.emissions for x in (*calls, Runner(model, TAGGER_TOKENIZER).run(batch))]
 
 
 @pytest.mark.parametrize("engine", ["auto", "portable"])

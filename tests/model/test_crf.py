@@ -60,10 +60,10 @@ def test_the_likelihood_sums_over_the_paths_that_fit_the_labels(lengths, seed):
 
 
 @given(st.sampled_from(list(SCHEMES)), LENGTHS, st.integers(0, 1000))
-def test_the_argmax_of_the_logits_is_the_best_valid_path(scheme, lengths, seed):
+def test_the_argmax_of_the_logits_is_the_best_valid_path(each_engine, scheme, lengths, seed):
     names = scheme.split()
     crf, emissions, lengths = problem(len(names), lengths, seed)
-    logits = crf(emissions, lengths, None, names).logits
+    logits = crf.eval()(emissions, lengths, None, names).logits
     for row, length in enumerate(lengths):
         valid = {
             path: score
@@ -78,8 +78,8 @@ def test_the_argmax_of_the_logits_is_the_best_valid_path(scheme, lengths, seed):
                 assert logits[row, time, label].item() == pytest.approx(expected, abs=2e-3)
 
 
-def test_a_tie_still_gives_a_valid_path():
+def test_a_tie_still_gives_a_valid_path(each_engine):
     names = ["I-A", "L-A", "B-A", "O", "U-A"]
-    logits = Crf(5)(torch.zeros(1, 6, 5), torch.tensor([6]), None, names).logits
+    logits = Crf(5).eval()(torch.zeros(1, 6, 5), torch.tensor([6]), None, names).logits
     path = "".join(f"{names[i]} " for i in logits[0].argmax(1))
     assert re.fullmatch(SCHEMES["U-A L-A I-A B-A O"], path)

@@ -124,10 +124,10 @@ def test_a_gpu_that_fails_is_named_with_the_way_out(
     fail_with(error, monkeypatch)
     cause, text = str(error).splitlines()[0], tmp_path / "text"
     text.write_text("Let's play\nball\n")
-    with set_engine("reference"):
+    with set_engine("reference"):  # as on a GPU
         printed = cli("embed", text, "--model", tagger_folder, "--output", f"{text}.h5", status=1)
-        with pytest.raises(type(error)) as raised:
-            list(elmo_hf.load_tagger(tagger_folder).tag(["Let's play"]))
+    with pytest.raises(type(error)) as raised:
+        list(elmo_hf.load_tagger(tagger_folder).tag(["Let's play"]))
     for message in printed.err, str(raised.value):
         assert f"{what}: {cause}. " in message
         assert message.count("--device cpu") == 1
@@ -136,7 +136,7 @@ def test_a_gpu_that_fails_is_named_with_the_way_out(
 def test_any_other_error_is_left_as_it_is(tagger_folder, tmp_path, monkeypatch, cli):
     fail_with(RuntimeError("DefaultCPUAllocator: not enough memory"), monkeypatch)
     (tmp_path / "text").write_text("Let's play\n")
-    with set_engine("reference"), pytest.raises(RuntimeError, match=r"^Default.*memory$"):
+    with pytest.raises(RuntimeError, match=r"^Default.*memory$"):
         cli("tag", tmp_path / "text", "--model", tagger_folder)
 
 

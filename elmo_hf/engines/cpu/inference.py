@@ -17,7 +17,7 @@ from . import int8
 from .kernels import Kernels, PreparedLstm, Product
 from .recurrence import block_height, run_lstm
 from .threads import map_on_halves
-from .words import encode_words
+from .words import Spell, encode_words
 
 COPIED_WORDS = 512  # at a time
 
@@ -40,19 +40,21 @@ class Inference:
             for layer in bilm.modules()
             if isinstance(layer, nn.Linear)
         }
-        self.pool = kernels.word_pooler(self.encoder) if self.encoder.reads_characters else None
+        self.spell: Spell | None = None
+        if self.encoder.reads_characters:
+            self.spell = kernels.word_speller(self.encoder, self.products)
         self.stacks = [[self._prepare(x) for x in bilm.stack(way)] for way in (FORWARD, BACKWARD)]
-        forward, backward = self.stacks
-        self.read_sentence = kernels.sentence_reader(forward, backward, self.skips)
+        self.read_sentence = kernels.sentence_reader(self.stacks, self.skips)
 
     def encode_words(self, ids: Tensor) -> Tensor:
-        return encode_words(self.encoder, ids, self._linear, self.pool, map_on_halves)
+        return encode_words(self.encoder, ids, self.spell, self._linear, map_on_halves)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float
     ) -> BiLmOutput:
-        if state is None and (layers := self._read_alone(sentences)) is not None:
-            return BiLmOutput(layers, None)
+        if state is None and self.reads_alone(*sentences.rows.shape):
+            vectors, rows, _, closed = sentences
+            return BiLmOutput(self.read_alone(vectors, rows.numpy(), closed), None)
         forward, backward = self._start(sentences, state)
         layers = join(forward.layers, backward.layers)
         if state is None:
@@ -69,7 +71,8 @@ class Inference:
         """
         running: deque[tuple[Iterator[DirectionOutput], list[int]]] = deque()
         for batch in batches:
-            if not running and (alone := self._read_alone(batch)) is not None:
+            if not running and self.reads_alone(*batch.rows.shape):
+                alone = self.read_alone(batch.vectors, batch.rows.numpy(), batch.closed)
                 yield alone.numpy()[0, 1:-1, layers].swapaxes(0, 1).copy()
                 continue
             running.append((self._start(batch, None), batch.lengths.tolist()))
@@ -78,17 +81,17 @@ class Inference:
         if running:
             yield from _split_batch(*running.popleft(), layers)
 
-    def _read_alone(self, sentences: Sentences) -> Tensor | None:
-        """Give the layers of a batch of one short sentence, or None for any other batch."""
-        (batch, words), stack = sentences.rows.shape, self.stacks[FORWARD]
-        if not (self.read_sentence and batch == 1 and words <= block_height(stack[0])):
-            return None
+    def reads_alone(self, batch: int, words: int) -> bool:
+        """Tell whether a batch of this shape is one short sentence, which needs no packing."""
+        return batch == 1 and words <= block_height(self.stacks[FORWARD][0])
+
+    def read_alone(self, vectors: Tensor, rows: np.ndarray, closed: bool) -> Tensor:
+        """Give the layers of the sentence `vectors[rows]`, as (1, words, L + 1, hidden_size)."""
+        words, depth, size = rows.size, len(self.stacks[FORWARD]), vectors.shape[1]
         # Both halves of every layer begin as the word's vector, which layer 0 keeps.
-        halves = take_rows(sentences.vectors, sentences.rows.numpy().repeat(2 * len(stack) + 2))
-        layers = halves.view(1, words, -1)
-        steps = words if sentences.closed else words - 1
-        self.read_sentence(layers.narrow(2, 0, stack[0].size), layers, steps)
-        return halves.view(1, words, len(stack) + 1, -1)
+        layers = take_rows(vectors, rows.repeat(2 * (depth + 1))).view(1, words, -1)
+        self.read_sentence(layers.narrow(2, 0, size), layers, words if closed else words - 1)
+        return layers.view(1, words, depth + 1, -1)
 
     def _start(self, sentences: Sentences, state: ElmoState | None) -> Iterator[DirectionOutput]:
         """Start both directions. Iterating over the result waits for them."""

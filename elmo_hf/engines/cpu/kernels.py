@@ -2,20 +2,22 @@
 
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.backends import mkl
 from torch.nn import functional as F
 
 from elmo_hf.engines.torch_internals import fbgemm_product, has_vnni, onednn_product
+from elmo_hf.model.bilm import FORWARD
+from elmo_hf.model.features import CharacterFeatures
 from elmo_hf.model.word_encoder import WordEncoder
 
-from .words import pool_by_lookup
+from .words import Spell, pool_by_lookup, read_characters
 
 MIN_STREAMED_WEIGHTS = 2**21  # a smaller matrix is always multiplied whole
 STREAMS = 8  # parts of a large matrix that are read side by side
@@ -107,15 +109,34 @@ class Kernels:
 
         return product
 
-    def word_pooler(self, encoder: WordEncoder) -> Callable[[Tensor], Tensor]:
-        """Return a function from (words, characters) to each filter's maximum in each word."""
-        return partial(pool_by_lookup, encoder)
+    def word_speller(self, encoder: WordEncoder, products: Mapping[nn.Module, Product]) -> Spell:
+        """Return a function that computes all that a word encoder reads from characters."""
 
-    def sentence_reader(
-        self, forward: list[PreparedLstm], backward: list[PreparedLstm], skips: bool
-    ) -> ReadSentence | None:
-        """Return a function that runs two stacks over one sentence in one call, if there is one."""
+        def linear(layer: nn.Module, x: Tensor) -> Tensor:
+            return products[layer](x, torch.empty_like(x))
+
+        return partial(read_characters, encoder, pool_by_lookup, linear)
+
+    def feature_speller(self, features: CharacterFeatures) -> Spell | None:
+        """Return a faster `CharacterFeatures.forward`, if there is one."""
         return None
+
+    def sentence_reader(self, stacks: list[list[PreparedLstm]], skips: bool) -> ReadSentence:
+        """Return a function that runs the forward and the backward stack over one sentence."""
+
+        def read(x: Tensor, out: Tensor, steps: int) -> Tensor:
+            depth, size = len(stacks[FORWARD]), stacks[FORWARD][0].size
+            layers = out[0, :, -2 * depth * size :].unflatten(1, (depth, 2, size))
+            order = torch.arange(x.shape[1])
+            for direction, words in enumerate([order[:steps], order.flip(0)[:steps]]):
+                below = x[0].index_select(0, words)
+                for level, lstm in enumerate(stacks[direction]):
+                    output = _read_rows(lstm, below)
+                    below = output.add_(below) if skips and level > 0 else output
+                    layers[:, level, direction].index_copy_(0, words, below)
+            return out
+
+        return read
 
     def recur(
         self,
@@ -145,22 +166,38 @@ class Kernels:
                 cells[:rows] = cells.index_select(0, parents)
             elif hidden.shape[0] > rows:
                 hidden = hidden[:rows]
-            hidden = advance[rows](block.gates, index, hidden, output)
+            gates, step = advance[rows]
+            torch.index_select(block.gates, 0, index, out=gates)
+            hidden = step(hidden, output)
             start += rows
+
+
+def _read_rows(lstm: PreparedLstm, x: Tensor) -> Tensor:
+    """Read the rows of `x` in order, from zeros."""
+    given = lstm.input(x, x.new_empty(len(x), 4 * lstm.cell_size))
+    outputs, hidden = x.new_empty(len(x), lstm.size), x.new_zeros(1, lstm.size)
+    cell, scratch = x.new_zeros(1, lstm.cell_size), x.new_empty(1, 5 * lstm.cell_size + lstm.size)
+    gates, step = _cell_step(lstm, cell, scratch)
+    for row, output in zip(given.split(1), outputs.split(1), strict=True):
+        gates.copy_(row)
+        hidden = step(hidden, output)
+    return outputs
 
 
 def _cell_step(
     lstm: PreparedLstm, cell: Tensor, scratch: Tensor
-) -> Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]:
-    """Return `Lstm.step` for one number of rows. Slicing at every step would slow one sentence."""
+) -> tuple[Tensor, Callable[[Tensor, Tensor], Tensor]]:
+    """Return the place for a step's input products, and `Lstm.step` for that number of rows.
+
+    Every slice is taken here, since slicing at each step would slow a single sentence.
+    """
     gates, spare, _ = scratch.split([4 * lstm.cell_size, lstm.cell_size, lstm.size], dim=1)
     parts = gates.chunk(4, dim=1)
     write, candidate, forget, read = parts[0], parts[lstm.candidate], parts[lstm.forget], parts[3]
     # A Python number would be made into a tensor at every use.
     gain, forget_bias = cell.new_tensor([lstm.gain, lstm.forget_bias])
 
-    def step(given: Tensor, index: Tensor, hidden: Tensor, out: Tensor) -> Tensor:
-        torch.index_select(given, 0, index, out=gates)
+    def step(hidden: Tensor, out: Tensor) -> Tensor:
         lstm.recurrent(hidden, gates, add=True)
         if lstm.gain != 1:
             gates.mul_(gain)
@@ -178,7 +215,7 @@ def _cell_step(
             _clip(lstm.projection(gated, out), lstm.projection_clip)
         return out
 
-    return step
+    return gates, step
 
 
 def _clip(x: Tensor, limit: float | None) -> None:

@@ -7,28 +7,28 @@ check the indices that they are given, and every shape and type is checked here.
 import ctypes
 import math
 import warnings
-from collections.abc import Iterable
-from ctypes import byref
+from collections.abc import Callable, Iterable, Mapping
+from ctypes import byref, c_float
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from elmo_hf.model.convolution import Convolution
-from elmo_hf.model.crf import Sweeps
+from elmo_hf.model.crf import LOWEST, MARGIN, Sweeps
 from elmo_hf.model.features import CharacterFeatures
-from elmo_hf.model.word_encoder import WordEncoder
+from elmo_hf.model.word_encoder import Highway, WordEncoder
 
 from . import structures
 from .kernels import Block, Kernels, PreparedLstm, Product
 from .structures import address, longs, matrix
 
 BUILDS = ["avx2", "avx2_vnni", "avx512", "avx512_vnni"]
-INTERFACE_VERSION = 1  # a checkout may still hold a library that was built from other sources
+INTERFACE_VERSION = 2  # a checkout may still hold a library that was built from other sources
 NO_MEMORY, BAD_INDEX = 1, 2  # as in `Status` of vectors.h
 
 Convolving = WordEncoder | CharacterFeatures
@@ -50,31 +50,33 @@ class Layer:
         return out
 
 
-class Pooler:
-    """A pooler turns ids of (..., characters) into each filter's maximum, as (..., filters)."""
+class Speller:
+    """A speller turns the ids of (..., characters) into a vector for each word: (..., filters)."""
 
     def __init__(
-        self, library: ctypes.CDLL, module: Convolving, reads_padding: bool, gain: float
+        self, library: ctypes.CDLL, module: Convolving, highways: list[Product], **options: float
     ) -> None:
-        self.library, self.tensors = library, [x.detach() for x in module.parameters()]
+        self.library = library
+        self.kept = highways, [x.detach() for x in module.parameters()]
         alphabet, size = module.characters.weight.shape
-        described = []
-        for convolution in cast(Iterable[Convolution], module.convolutions):
-            filters, _, width = convolution.weight.shape
-            weight = address(convolution.weight, filters, size, width)
-            bias = address(convolution.bias, filters)
-            described.append(structures.Convolution(weight, bias, filters, width))
-        self.filters = sum(convolution.filters for convolution in described)
-        array = (structures.Convolution * len(described))(*described)
-        vectors = matrix(module.characters.weight, alphabet, size)
-        self.pooling = structures.Pooling(vectors, array, len(array), reads_padding, gain)
+        convolutions = [_convolution(cast(Convolution, x), size) for x in module.convolutions]
+        self.filters = sum(convolution.filters for convolution in convolutions)
+        layers = [_linear(product, self.filters, self.filters) for product in highways]
+        self.speller = structures.Speller(
+            matrix(module.characters.weight, alphabet, size),
+            (structures.Convolution * len(convolutions))(*convolutions),
+            (structures.Linear * len(layers))(*layers),
+            count=len(convolutions),
+            depth=len(layers) // 2,
+            **options,
+        )
 
     def __call__(self, ids: Tensor) -> Tensor:
         *shape, width = ids.shape
         out = torch.empty(*shape, self.filters, dtype=torch.float32, device="cpu")
         target = structures.Matrix(out.data_ptr(), math.prod(shape), self.filters, self.filters)
-        arguments = byref(self.pooling), longs(ids.numpy()), width, target
-        _check(self.library.pool_characters(*arguments, torch.get_num_threads()))
+        arguments = byref(self.speller), longs(ids.numpy()), width, target
+        _check(self.library.read_characters(*arguments, torch.get_num_threads()))
         return out
 
 
@@ -122,16 +124,17 @@ class Build(Kernels):
         linear = structures.Linear(panels.data_ptr(), None, steps.data_ptr(), sums.data_ptr())
         return self._layer(linear, (outputs, inputs), bias, panels, steps, sums)
 
-    def word_pooler(self, encoder: WordEncoder) -> Pooler:
-        return Pooler(self.library, encoder, reads_padding=True, gain=1)
+    def word_speller(self, encoder: WordEncoder, products: Mapping[nn.Module, Product]) -> Speller:
+        highways = cast(Iterable[Highway], encoder.highways)
+        layers = [products[layer] for x in highways for layer in (x.gate, x.transform)]
+        squashes = isinstance(encoder.activation, nn.Tanh)
+        return Speller(self.library, encoder, layers, reads_padding=True, squashes=squashes, gain=1)
 
-    def feature_pooler(self, features: CharacterFeatures) -> Pooler:
-        return Pooler(self.library, features, reads_padding=False, gain=features.gain)
+    def feature_speller(self, features: CharacterFeatures) -> Speller:
+        return Speller(self.library, features, [], gain=features.gain)
 
-    def sentence_reader(
-        self, forward: list[PreparedLstm], backward: list[PreparedLstm], skips: bool
-    ) -> SentenceReader:
-        return SentenceReader(self.library, [forward, backward], skips)
+    def sentence_reader(self, stacks: list[list[PreparedLstm]], skips: bool) -> SentenceReader:
+        return SentenceReader(self.library, stacks, skips)
 
     def recur(
         self,
@@ -162,17 +165,11 @@ class Build(Kernels):
     def sweep_both_ways(
         self, emissions: Tensor, lengths: Tensor, transitions: Tensor, sums: bool
     ) -> Sweeps:
-        """Compute the function of this name in `crf.py`."""
-        batch, words, labels = emissions.shape
-        emissions, transitions = emissions.contiguous(), transitions.contiguous()
-        inputs = address(emissions, batch, words, labels), address(transitions, *[labels + 1] * 2)
-        sweeps = Sweeps(*map(emissions.new_zeros, [emissions.shape] * 2 + [(batch, words)]))
-        counts = longs(lengths.numpy().reshape(batch))
-        lattice = structures.Lattice(
-            *inputs, *map(Tensor.data_ptr, sweeps), counts, *emissions.shape
-        )
-        _check(self.library.sweep_both_ways(byref(lattice), sums))
-        return sweeps
+        return _sweep(self.library.sweep_both_ways, emissions, lengths, transitions, sums)
+
+    def best_path_logits(self, emissions: Tensor, lengths: Tensor, transitions: Tensor) -> Tensor:
+        limits = c_float(LOWEST), c_float(MARGIN)
+        return _sweep(self.library.best_path_logits, emissions, lengths, transitions, *limits)[0]
 
     def _layer(
         self, linear: structures.Linear, shape: tuple[int, int], bias: Tensor | None, *kept: Tensor
@@ -203,6 +200,33 @@ def open_build(name: str) -> Build | None:
         warnings.warn(f"{spec.origin} is out of date, and is not used: install again", stacklevel=1)
         return None
     return Build(library)
+
+
+def _sweep(
+    kernel: Callable[..., int],
+    emissions: Tensor,
+    lengths: Tensor,
+    transitions: Tensor,
+    *options: object,
+) -> Sweeps:
+    batch, words, labels = shape = emissions.shape
+    emissions, transitions = emissions.contiguous(), transitions.contiguous()
+    sweeps = Sweeps(*map(emissions.new_zeros, [shape, shape, (batch, words)]))
+    lattice = structures.Lattice(
+        address(emissions, *shape),
+        address(transitions, labels + 1, labels + 1),
+        *map(Tensor.data_ptr, sweeps),
+        longs(lengths.numpy().reshape(batch)),
+        *shape,
+    )
+    _check(kernel(byref(lattice), *options))
+    return sweeps
+
+
+def _convolution(convolution: Convolution, size: int) -> structures.Convolution:
+    filters, _, width = convolution.weight.shape
+    weight = address(convolution.weight, filters, size, width)
+    return structures.Convolution(weight, address(convolution.bias, filters), filters, width)
 
 
 def _lstm(lstm: PreparedLstm, inputs: int, size: int) -> structures.Lstm:

@@ -47,11 +47,12 @@ class Convolution(Structure):
     _fields_ = _fields(c_void_p, "weight bias") + _fields(c_long, "filters width")
 
 
-class Pooling(Structure):
+class Speller(Structure):
     _fields_ = (
         _fields(Matrix, "vectors")
         + _fields(POINTER(Convolution), "convolutions")
-        + _fields(c_long, "count reads_padding")
+        + _fields(POINTER(Linear), "highways")
+        + _fields(c_long, "count depth reads_padding squashes")
         + _fields(c_float, "gain")
     )
 

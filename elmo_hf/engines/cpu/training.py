@@ -21,7 +21,7 @@ from elmo_hf.model.lstm import Lstm
 from elmo_hf.model.padding import leading
 from elmo_hf.model.tracing import is_traced
 
-from .words import encode_words, pool_by_products
+from .words import encode_words, pool_by_products, read_characters
 
 WEIGHTS = ["input.weight", "input.bias", "recurrent.weight", "projection.weight"]
 
@@ -33,9 +33,9 @@ class Training:
         self.bilm = bilm
 
     def encode_words(self, ids: Tensor) -> Tensor:
-        encoder = self.bilm.word_encoder
-        pool = partial(pool_by_products, encoder) if encoder.reads_characters else None
-        return encode_words(encoder, ids, nn.Module.__call__, pool, map)
+        encoder, linear = self.bilm.word_encoder, nn.Module.__call__
+        spell = partial(read_characters, encoder, pool_by_products, linear)
+        return encode_words(encoder, ids, spell if encoder.reads_characters else None, linear, map)
 
     def read_sentences(
         self, sentences: Sentences, state: ElmoState | None, dropout: float

@@ -22,29 +22,24 @@ GROUP_SIZE = 64  # words of similar length that are convolved together
 SUMS_AT_ONCE = 2**14  # words times filters in a lookup: malloc holds on to the memory of more
 
 Linear = Callable[[nn.Module, Tensor], Tensor]  # gives what calling the layer would
-Pool = Callable[[Tensor], Tensor]
+Pool = Callable[[WordEncoder, Tensor], Tensor]
+Spell = Callable[[Tensor], Tensor]  # (words, characters) -> (words, filters)
 Map = Callable[[Callable[[Tensor], Tensor], Sequence[Tensor]], Iterable[Tensor]]
 
 
 def encode_words(
-    encoder: WordEncoder, ids: Tensor, linear: Linear, pool: Pool | None, map_chunks: Map
+    encoder: WordEncoder, ids: Tensor, spell: Spell | None, linear: Linear, map_chunks: Map
 ) -> Tensor:
-    """Encode words in chunks of similar length: (words, width) -> (words, projection_size).
-
-    `pool` gives each filter's maximum in each word. An encoder that reads no characters has none.
-    """
+    """Encode words in chunks of similar length: (words, width) -> (words, projection_size)."""
 
     def encode(ids: Tensor) -> Tensor:
         parts = []
         if encoder.words is not None:
             parts.append(encoder.words(ids[:, 0]))
             ids = ids[:, 1:]
-        if pool is not None:
-            x = encoder.activation(pool(ids))
-            for highway in cast(Iterable[Highway], encoder.highways):
-                x = x.lerp(linear(highway.transform, x).relu(), linear(highway.gate, x).sigmoid())
-            parts.append(x)
-        return linear(encoder.projection, torch.cat(parts, dim=1) if parts[1:] else parts[0])
+        if spell is not None:
+            parts.append(spell(ids))
+        return linear(encoder.projection, torch.cat(parts, dim=1) if len(parts) > 1 else parts[0])
 
     if ids.shape[0] <= GROUP_SIZE:
         return encode(ids)
@@ -53,6 +48,14 @@ def encode_words(
     count = count + count % 2 if count > 1 else 1  # an even number keeps two workers busy
     vectors = torch.cat(list(map_chunks(encode, take_rows(ids, order).chunk(count))))
     return take_rows(vectors, order.argsort())
+
+
+def read_characters(encoder: WordEncoder, pool: Pool, linear: Linear, char_ids: Tensor) -> Tensor:
+    """Compute the convolutions, their activation and the highways, as (words, filters)."""
+    x = encoder.activation(pool(encoder, char_ids))
+    for highway in cast(Iterable[Highway], encoder.highways):
+        x = x.lerp(linear(highway.transform, x).relu(), linear(highway.gate, x).sigmoid())
+    return x
 
 
 def pool_by_products(encoder: WordEncoder, char_ids: Tensor) -> Tensor:

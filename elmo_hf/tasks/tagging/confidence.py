@@ -1,6 +1,8 @@
 """This module computes a tagger's probability of an entity, with its exact words and its type."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +50,11 @@ def at_temperature(batch: list[Lattice], temperature: float) -> list[Lattice]:
 
 def continuations(names: Sequence[str]) -> np.ndarray:
     """Tabulate, as [before, after], whether two neighbouring labels belong to one entity."""
+    return _continuations(*names)
+
+
+@lru_cache(32)
+def _continuations(*names: str) -> np.ndarray:
     tags = [parse_label(name) for name in names]
 
     def continues(before: Tag, after: Tag) -> bool:
@@ -64,7 +71,7 @@ def probability(lattice: Lattice, span: Span, path: Sequence[int], continues: np
     emissions, forward, backward, steps, transitions = lattice
     start, end, first, last = span.start, span.end, path[0], path[-1]
     log_sum, inner = np.logaddexp.reduce, transitions[:-1, :-1]
-    score = emissions[range(start, end), path].sum() + inner[path[:-1], path[1:]].sum()
+    score = sum(map(emissions.item, range(start, end), path)) + sum(map(inner.item, pairwise(path)))
 
     # Add the ways to arrive at the span, and to leave it, that do not extend the entity.
     if start:
@@ -79,4 +86,4 @@ def probability(lattice: Lattice, span: Span, path: Sequence[int], continues: np
     else:
         score += transitions[last, -1]
         every_path = log_sum(forward[-1] + transitions[:-1, -1])
-    return min(1.0, float(np.exp(score - steps[start:end].sum() - every_path)))
+    return min(1.0, float(np.exp(score - sum(steps[start:end].tolist()) - every_path)))

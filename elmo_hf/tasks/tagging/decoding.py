@@ -31,19 +31,18 @@ def label_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[
 
 def decode_sentences(runner: Runner, sentences: Iterable[list[str]]) -> Iterator[Decoded]:
     names = runner.model.config.label_names
-    transitions = _transitions(cast(ElmoForTokenClassification, runner.model))
 
     def decode(items: list[Item], output: ModelOutput) -> Iterator[Decoded]:
         lengths = [item.size for item in items]
         labels = labels_of_paths(output["logits"].argmax(2), lengths, names)
         emissions = output.get("emissions", output["logits"])
+        transitions = _transitions(cast(ElmoForTokenClassification, runner.model))
         found = lattices(emissions, torch.tensor(lengths, device=emissions.device), transitions)
         return map(Decoded, labels, found)
 
     return runner.map((Item([words]) for words in sentences), collate_words, decode)
 
 
-@torch.inference_mode()
 def _transitions(model: ElmoForTokenClassification) -> Tensor:
     """Return the scores of the transitions between labels, which are all zero without a CRF."""
     if model.classifier.crf is None:

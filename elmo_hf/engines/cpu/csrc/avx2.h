@@ -2,7 +2,7 @@
 #define LANES 8
 #define WIDTH 2 /* vectors in a row of a tile, whose sums must fit in the registers */
 #define DOT_ROWS 4   /* of weights, which dot products read side by side */
-#define DOTS_FETCH 1 /* whether they fetch the next ones early: beside many rows, that only hinders */
+#define DOTS_FETCH 1 /* whether they fetch the next rows early, which hinders beside many */
 #define INTEL(name) _mm256_##name
 #define DOT_BYTES _mm256_dpbusd_avx_epi32
 

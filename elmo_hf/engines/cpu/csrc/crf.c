@@ -1,4 +1,4 @@
-/* Compute `sweep_both_ways` of model/crf.py. */
+/* Compute `sweep_both_ways` and `best_path_logits` of model/crf.py. */
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +45,7 @@ static void sweep(const Lattice *lattice, Matrix transitions, int sums, long wor
     }
 }
 
-Status sweep_both_ways(const Lattice *lattice, int sums) {
+static Status sweep_all(const Lattice *lattice, int sums) {
     if (!are_below(lattice->lengths, lattice->batch, lattice->words + 1)) return BAD_INDEX;
     long size = lattice->labels + 1;
     Matrix transitions = {lattice->transitions, size, size, size};
@@ -60,4 +60,34 @@ Status sweep_both_ways(const Lattice *lattice, int sums) {
     }
     free(reversed.data);
     return DONE;
+}
+
+Status sweep_both_ways(const Lattice *lattice, int sums) { return sweep_all(lattice, sums); }
+
+/* Go back from a sentence's last word, and turn the forward scores of each into its logits. */
+static void trace_back(const Lattice *lattice, long first, long length, float lowest,
+                       float margin) {
+    long labels = lattice->labels, following = labels;
+    for (long word = first + length - 1; word >= first; word--) {
+        float *scores = lattice->forward + word * labels, best = -INFINITY, most = -INFINITY;
+        const float *onward = lattice->transitions + following;
+        following = 0;
+        for (long label = 0, i = word * labels; label < labels; label++, i++) {
+            float score = scores[label] + onward[label * (labels + 1)];
+            if (score > best) best = score, following = label;
+            scores[label] = scores[label] + lattice->backward[i] - lattice->emissions[i];
+            most = MAX(most, scores[label]);
+        }
+        for (long label = 0; label < labels; label++) /* a NaN stays one */
+            scores[label] = MIN(-margin, MAX(lowest, scores[label] - most));
+        scores[following] = 0;
+    }
+}
+
+/* The logits take the place of the forward scores. */
+Status best_path_logits(const Lattice *lattice, float lowest, float margin) {
+    Status status = sweep_all(lattice, 0);
+    for (long i = 0; i < lattice->batch && !status; i++)
+        trace_back(lattice, i * lattice->words, lattice->lengths[i], lowest, margin);
+    return status;
 }

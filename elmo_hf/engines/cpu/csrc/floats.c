@@ -9,11 +9,11 @@
 
 typedef Floats Panel[DEPTH][WIDTH];
 
-/* Finish a vector of a product: the bias may be null, and `add` keeps what `out` holds. */
+/* Finish a vector of a product: add it to what `out` holds, or else to the bias, if any. */
 INLINE void finish(Floats sum, const float *bias, int add, Matrix out, long row, long column) {
     long count = out.columns - column;
-    if (bias) sum += load(bias + column, count);
     if (add) sum += load(at(out, row, column), count);
+    else if (bias) sum += load(bias + column, count);
     store(at(out, row, column), sum, count);
 }
 
@@ -79,7 +79,7 @@ static void by_tiles(Matrix x, Matrix weight, const float *bias, Matrix out, lon
         sum_tile(&tile, panel, &ahead, sums);
         for (long i = 0; i < tile.rows; i++)
             UNROLLED for (int j = 0; j < WIDTH; j++)
-                finish(sums[i][j], input ? NULL : bias, input > 0, out, row + i, column + j * LANES);
+                finish(sums[i][j], bias, input > 0, out, row + i, column + j * LANES);
     }
 }
 
@@ -94,40 +94,51 @@ INLINE Floats totals(Floats sums[LANES]) {
     return sums[0];
 }
 
-/* Add what `count` inputs from `k`, at most a LINE, give to the sums of some rows of weights. */
-INLINE void add_line(Floats sums[DOT_ROWS], const float *x, const float *rows[DOT_ROWS], long k,
+/* Add what `count` inputs from `k`, at most a LINE, give to some rows of weights. Each vector of
+   the line has its own sum, so that no addition waits for another. */
+INLINE void add_line(Floats sums[][LINE / LANES], const float *x, const float *rows[], long k,
                      long count) {
     UNROLLED for (int j = 0; j < LINE; j += LANES) {
         Floats inputs = load(x + k + j, count - j);
         UNROLLED for (int i = 0; i < DOT_ROWS; i++)
-            sums[i] += inputs * load(rows[i] + k + j, count - j);
+            sums[i][j / LANES] += inputs * load(rows[i] + k + j, count - j);
     }
 }
 
-/* Compute LANES outputs of one row as dot products. Memory sets the pace, so this may fetch the
-   next weights meanwhile. */
-INLINE Floats dots(const float *x, Matrix weight, long column, int fetches) {
-    Floats sums[LANES] = {0};
+/* Compute the dot products of `x` with up to LANES rows of weights. Memory sets the pace, so this
+   may fetch the next rows meanwhile. */
+INLINE Floats dots(const float *x, Matrix weight, int fetches) {
+    Floats sums[LANES];
     long whole = weight.columns / LINE * LINE;
     UNROLLED for (int first = 0; first < LANES; first += DOT_ROWS) {
-        const float *rows[DOT_ROWS], *ahead = at(weight, column + first + DOT_ROWS, AHEAD);
+        Floats parts[DOT_ROWS][LINE / LANES] = {0};
+        const float *rows[DOT_ROWS], *ahead = at(weight, first + DOT_ROWS, AHEAD);
         UNROLLED for (int i = 0; i < DOT_ROWS; i++)
-            rows[i] = at(weight, MIN(column + first + i, weight.rows - 1), 0);
+            rows[i] = at(weight, MIN(first + i, weight.rows - 1), 0);
         for (long k = 0; k < whole; k += LINE) {
             UNROLLED for (int i = 0; i < DOT_ROWS; i++)
                 if (fetches) __builtin_prefetch(ahead + DOT_ROWS * k + i * LINE);
-            add_line(sums + first, x, rows, k, LINE);
+            add_line(parts, x, rows, k, LINE);
         }
-        if (whole < weight.columns) add_line(sums + first, x, rows, whole, weight.columns - whole);
+        if (whole < weight.columns) add_line(parts, x, rows, whole, weight.columns - whole);
+        UNROLLED for (int i = 0; i < DOT_ROWS; i++) {
+            sums[first + i] = parts[i][0];
+            UNROLLED for (int j = 1; j < LINE / LANES; j++) sums[first + i] += parts[i][j];
+        }
     }
     return totals(sums);
 }
 
-static void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, long first, long end) {
-    for (long column = first; column < end; column += LANES) {
-        finish(dots(x.data, weight, column, DOTS_FETCH), bias, 0, out, 0, column);
-        for (long row = 1; row < x.rows; row++)
-            finish(dots(at(x, row, 0), weight, column, 0), bias, 0, out, row, column);
+APART void by_dots(Matrix x, Matrix weight, const float *bias, Matrix out, long column, long end) {
+    if (x.rows == 1) /* as in every step of one sentence, so a loop is compiled for this */
+        for (; column + LANES <= end; column += LANES) {
+            Matrix rows = part_of(weight, column, LANES, 0, weight.columns);
+            finish(dots(x.data, rows, DOTS_FETCH), bias, 0, out, 0, column);
+        }
+    for (; column < end; column += LANES) {
+        Matrix rows = part_of(weight, column, MIN(LANES, end - column), 0, weight.columns);
+        for (long row = 0; row < x.rows; row++)
+            finish(dots(at(x, row, 0), rows, DOTS_FETCH && !row), bias, 0, out, row, column);
     }
 }
 
@@ -153,7 +164,6 @@ static void by_shares(const Linear *layer, Matrix x, Matrix out, int backwards, 
 }
 
 void multiply_floats(const Linear *layer, Matrix x, Matrix out, int backwards, int threads) {
-    if (!x.rows) return;
     int parts = threads_for(x, out, threads);
     ON_THREADS(parts, by_shares(layer, x, out, backwards, parts));
 }

@@ -33,7 +33,7 @@ INLINE Ints add_products(Ints sums, const uint8_t *x, const Ints *levels) {
 #endif
 
 /* Raise this and its twin in native.py when a structure or a function's arguments change. */
-int interface_version(void) { return 1; }
+int interface_version(void) { return 2; }
 
 int lanes(void) { return LANES; }
 
@@ -132,7 +132,8 @@ Status multiply_integers(const Linear *layer, Matrix x, Matrix out, int threads)
     Inputs inputs = {(uint8_t *)(steps + height), steps, depth};
     for (long top = 0; top < x.rows; top += height) {
         long rows = MIN(height, x.rows - top);
-        Matrix from = part_of(x, top, rows, 0, x.columns), to = part_of(out, top, rows, 0, out.columns);
+        Matrix from = part_of(x, top, rows, 0, x.columns);
+        Matrix to = part_of(out, top, rows, 0, out.columns);
         int parts = threads_for(from, to, threads);
         ON_THREADS(parts, by_panels(layer, from, inputs, to));
     }

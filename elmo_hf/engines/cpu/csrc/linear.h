@@ -5,7 +5,7 @@
 
 /* For integers, native.py pads the inputs to a multiple of LANES, and the outputs of PANEL. */
 typedef struct {
-    void *weights;      /* (outputs, inputs) floats, or (outputs / PANEL, inputs / 4, PANEL, 4) bytes */
+    void *weights;      /* (outputs, inputs) floats, or (panels, inputs / 4, PANEL, 4) bytes */
     const float *bias;  /* (outputs,), or null */
     const float *steps; /* (outputs,) the value of a level. It is null for floats */
     const Ints *sums;   /* (outputs,) of the levels */

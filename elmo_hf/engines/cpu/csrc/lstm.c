@@ -26,9 +26,6 @@ typedef struct {
     Matrix scratch; /* (most rows, 5 * cell_size + size) */
 } State;
 
-/* sigmoid(x) = 1 / (1 + decay(x)), and tanh(x) = (1 - decay(2 x)) / (1 + decay(2 x)). */
-INLINE Floats decay(Floats x, float factor) { return power_of_two(x * (-LOG2_E * factor)); }
-
 /* Compute sigmoid(x) * tanh(y) from decay(x) and decay(2 y), with one division. */
 INLINE Floats gated_tangent(Floats x, Floats y) { return (1 - y) / ((1 + x) * (1 + y)); }
 
@@ -50,8 +47,10 @@ INLINE void advance_cell(Lstm lstm, const float *a, const float *b, float *cell,
 static void advance_cells(const Lstm *lstm, Matrix given, const long *slots, Matrix gates,
                           Matrix cells, Matrix out) {
 #pragma omp for nowait
-    for (long i = 0; i < out.rows; i++)
-        advance_cell(*lstm, at(given, slots[i], 0), at(gates, i, 0), at(cells, i, 0), at(out, i, 0));
+    for (long i = 0; i < out.rows; i++) {
+        const float *input = at(given, slots[i], 0);
+        advance_cell(*lstm, input, at(gates, i, 0), at(cells, i, 0), at(out, i, 0));
+    }
 }
 
 static void clip_rows(Matrix x, float limit) {
@@ -153,7 +152,8 @@ Status read_sentence(const Lstm *lstms, int depth, int skips, Matrix x, Matrix o
         Matrix below = in_order(x, direction, steps), layers = in_order(out, direction, steps);
         for (long level = 0; level < depth; level++) {
             Matrix layer = part_of(layers, 0, steps, (2 * level + direction) * size, size);
-            if (read_rows(lstms + direction * depth + level, below, layer, threads)) return NO_MEMORY;
+            const Lstm *lstm = lstms + direction * depth + level;
+            if (read_rows(lstm, below, layer, threads)) return NO_MEMORY;
             if (skips && level > 0)
                 for (long row = 0; row < steps; row++)
                     for (long i = 0; i < size; i++) *at(layer, row, i) += *at(below, row, i);

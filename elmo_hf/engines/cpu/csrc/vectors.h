@@ -86,6 +86,9 @@ INLINE Floats power_of_two(Floats x) {
     return (1 + r * (0.693146978f + r * (0.240222421f + r * tail))) * whole;
 }
 
+/* sigmoid(x) = 1 / (1 + decay(x)), and tanh(x) = (1 - decay(2 x)) / (1 + decay(2 x)). */
+INLINE Floats decay(Floats x, float factor) { return power_of_two(x * (-LOG2_E * factor)); }
+
 /* Tell whether all the indices lie from 0 to below `end`. */
 INLINE int are_below(const long *indices, long count, long end) {
     for (long i = 0; i < count; i++)

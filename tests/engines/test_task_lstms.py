@@ -1,4 +1,4 @@
-"""A head on each engine, against the reference."""
+"""A head's BiLSTMs on each engine, against torch's own LSTM."""
 
 import copy
 

@@ -1,15 +1,13 @@
-"""Without gradients, a head's BiLSTMs and its features of characters run on the biLM's kernels."""
+"""Without gradients, a head's BiLSTM runs on the same kernels as the biLM."""
 
 from torch import Tensor
 
 from elmo_hf.engines.packing import HalfLayer, Packing, Steps, join
 from elmo_hf.model.bilm import BACKWARD, FORWARD
 from elmo_hf.model.bilstm import BiLstm, OneWayLstm
-from elmo_hf.model.features import CharacterFeatures
 
 from . import int8
 from .kernels import Kernels, PreparedLstm
-from .native import Build
 from .recurrence import block_height, run_lstm
 from .threads import map_on_halves
 
@@ -19,13 +17,13 @@ class BiLstmInference:
         self.kernels = kernels
         lstms = bilstm.forward_lstm, bilstm.backward_lstm
         self.lstms = forward, backward = [_prepare(x, kernels, bilstm.int8) for x in lstms]
-        self.read_sentence = kernels.sentence_reader([forward], [backward], skips=False)
+        self.read_sentence = kernels.sentence_reader([[forward], [backward]], skips=False)
         self.size, self.block_height = 2 * forward.size, block_height(forward)
 
     def __call__(self, x: Tensor, lengths: Tensor) -> Tensor:
         """Compute `BiLstm.forward`: (batch, words, input_size) -> (batch, words, 2 * size)"""
         batch, words, _ = x.shape
-        if self.read_sentence and words <= self.block_height and lengths.tolist() == [words]:
+        if words <= self.block_height and lengths.tolist() == [words]:
             return self.read_sentence(x, x.new_empty(1, words, self.size), words)
         table, packing = x.flatten(0, 1), Packing(lengths, words)
 
@@ -37,17 +35,6 @@ class BiLstmInference:
         mapper = map_on_halves if batch > 1 else map
         forward, backward = mapper(read, (FORWARD, BACKWARD))
         return join([forward], [backward]).squeeze(2)
-
-
-class CharacterInference:
-    def __init__(self, features: CharacterFeatures, build: Build) -> None:
-        self.gain = features.gain
-        self.pool = build.feature_pooler(features)
-
-    def __call__(self, ids: Tensor) -> Tensor:
-        """Compute `CharacterFeatures.forward`: (batch, words, characters) -> (..., filters)"""
-        maxima = self.pool(ids).relu_()
-        return maxima if self.gain == 1 else maxima.mul_(self.gain)
 
 
 def _prepare(lstm: OneWayLstm, kernels: Kernels, may_round: bool) -> PreparedLstm:
