@@ -61,6 +61,8 @@ def main() -> None:
         for elmo in arguments.elmo:
             folder = arguments.work / f"{name}-{elmo}"
             options = {"task": row.task, "epochs": row.epochs, "elmo": elmo, "resume": True}
+            if row.task == "classification":  # a bag and a sentence encoder would hide ELMo's part
+                options["head"] = "attention"
             if row.goes_on_from:
                 options["model"] = arguments.work / f"{row.goes_on_from}-{elmo}"
             record = finetune(train, dev, folder, **options)

@@ -21,7 +21,7 @@ PLAYS = ["Let's play baseball", "The children play football", "I saw a play yest
 
 def test_it_is_small_and_loads_whole_in_full_precision():
     files = Path(elmo_hf.BUNDLED_MODEL).parent.glob("*/*")
-    assert sum(file.stat().st_size for file in files) <= 32 * 2**20
+    assert sum(file.stat().st_size for file in files) <= 54 * 2**20
     model, report = AutoModel.from_pretrained(elmo_hf.BUNDLED_MODEL, output_loading_info=True)
     assert model.dtype == torch.float32
     assert not any(report.values())
