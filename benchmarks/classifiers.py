@@ -5,14 +5,15 @@ The score is macro F1. Every side gets the same texts, and none is tuned for a s
 
 import argparse
 import random
-import tempfile
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 import torch
+from environments import HERE
 from sentence_transformers import SentenceTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -23,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer
 from elmo_hf import finetune, load_classifier, read_labelled, read_texts
 
 RARE, USUAL, SHARE = "rare", "usual", 0.07
-SCORED = 1500  # texts at most
+SCORED = 1000  # texts at most
 
 Rows = list[tuple[str, str]]  # text and class
 Classify = Callable[[Sequence[str]], Sequence[str]]
@@ -94,9 +95,10 @@ def minilm(rows: Rows) -> Classify:
 
 
 def ours(rows: Rows) -> Classify:
-    with tempfile.TemporaryDirectory() as folder:
-        finetune(rows, None, folder, task="classification", device="cpu")
-        classifier = load_classifier(folder, "cpu")
+    """A finished model is kept, so that scoring another split does not train it again."""
+    folder = HERE / ".work" / "classifiers" / f"{zlib.crc32(repr(rows).encode()):x}"
+    finetune(rows, None, folder, task="classification", device="cpu", resume=True)
+    classifier = load_classifier(folder, "cpu")
     return lambda texts: [x.label for x in classifier.classify(texts)]
 
 

@@ -143,9 +143,6 @@ def _task_tab(predictor: Predictor, number: int) -> None:
 def _senses_tab(embedder: Embedder) -> None:
     def run(word: str, sentences: str) -> Result:
         word, lines = word.strip(), [line for line in sentences.splitlines() if line.strip()]
-        for line in lines:
-            if word.casefold() not in map(str.casefold, embedder.tokenizer.tokenize(line)):
-                raise ValueError(f"{word!r} is not a word of {line!r}. Each line must have it.")
         return _Senses(*compare(embedder, word, lines, MAX_USES))
 
     fields = [

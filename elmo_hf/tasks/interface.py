@@ -177,6 +177,14 @@ class Task(ABC, Generic[Input, Target]):
         """Undo whatever `start` did only for the sake of training."""
         return
 
+    def tune(self, runner: Runner, dev: Sequence[Example[Input, Target]]) -> None:
+        """Choose whatever development data of any size can help to choose."""
+        return
+
+    def refit(self, runner: Runner, examples: Sequence[Example[Input, Target]]) -> None:
+        """Do what `fit` did, for a finished model, now with the examples that were held out."""
+        return
+
     def calibrate(self, runner: Runner, dev: Sequence[Example[Input, Target]]) -> float | None:
         """Make the model's probabilities fit `dev`, and give the temperature that did so."""
         return None

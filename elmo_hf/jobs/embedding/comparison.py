@@ -23,7 +23,7 @@ def compare(
         words = embedding.words
         positions = [i for i, found in enumerate(words) if found.casefold() == word.casefold()]
         if not positions:
-            raise ValueError(f"{word!r} is not a word of {sentence!r}, which splits into {words}")
+            raise ValueError(f"{word!r} is not a word of {sentence!r}. Each line must have it.")
         uses += [Use(words, position) for position in positions]
         vectors.append(embedding.vectors[:, positions])
     if len(uses) < 2:

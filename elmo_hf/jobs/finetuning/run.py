@@ -21,6 +21,7 @@ from elmo_hf.training.progress import without_other_bars
 from elmo_hf.training.state import History
 from elmo_hf_settings.finetuning import Finetuning, FinetuningRun
 
+from .splits import HELD_OUT_LIMIT
 from .start import Start, with_a_new_head, with_its_head
 from .training_data import TaskTrainingData
 
@@ -29,6 +30,7 @@ MIN_EVIDENCE = 100  # with fewer trials, a score is too noisy to choose the best
 MIN_STEPS, MAX_EPOCHS = 600, 40
 MIN_BATCH_SIZE, MIN_STEPS_AN_EPOCH = 8, 25
 MAX_RATE_FACTOR = 4
+MAX_EXTRA_WORDS = 1_000_000  # in all the epochs of a classifier that gets more than the usual ones
 MAX_FILE_NAMES = 3  # on a card
 
 
@@ -62,6 +64,7 @@ class Run:
     output: Path
     origin: str | Path  # the model that the user gave, which the card names
     history: tuple[str, ...] = ()  # lines for the card, on what else went into the model
+    is_last: bool = True  # if not, the next run is scored on the same development data
 
     @explaining_gpu_failures()
     @without_other_bars()
@@ -85,9 +88,12 @@ class Run:
 
         history, epoch = loop.train(model, tokenizer, data, self.recipe, plan, self.output)
         self.task.finish(model.eval(), self.train)
+        self.task.tune(runner, self.dev.examples)
         if evidence >= MIN_EVIDENCE:
             record["temperature"] = self.task.calibrate(runner, self.dev.examples)
         record |= self._results(data, history, plan, evidence) | {"epoch": epoch}
+        if self.is_last and self.dev.is_sample and len(self.dev.examples) < HELD_OUT_LIMIT:
+            self.task.refit(runner, [*self.train.examples, *self.dev.examples])
         model.set_gain(LINEAR.head_gain)  # so that a script for BERT can go on training it
         processes.wait_for_everyone()  # saving deletes the checkpoints, which the others read
         if processes.is_main_process:
@@ -113,7 +119,11 @@ class Run:
     def _plan(self, data: TaskTrainingData, evidence: float) -> loop.Plan:
         items, measure = len(data.items), self.task.measure(data.runner.model.config)
         batch_size = self.recipe.batch_size or default_batch_size(items, self.task.entry.batch_size)
-        epochs = self.recipe.epochs or default_epochs(items, batch_size, self.task.entry.epochs)
+        epochs = default_epochs(items, batch_size, self.task.entry.epochs)
+        if self.recipe.head == "ensemble":  # long texts are slow to read, and suit its bag best
+            affordable = MAX_EXTRA_WORDS // max(1, sum(data.lengths()))
+            epochs = min(epochs, max(self.task.entry.epochs, affordable))
+        epochs = self.recipe.epochs or epochs
         steps = epochs * math.ceil(items / batch_size)
         rate = self.recipe.learning_rate or default_rate(steps, self.task.entry.learning_rate)
         key, name = measure

@@ -86,7 +86,7 @@ def _after_a_first_run(run: Run, taught: AnyData, folder: Path, record: RunRecor
     _require_same_text(run, earlier, data_digest)
     if "loss_by_epoch" not in earlier:
         recipe = replace(run.recipe, epochs=run.recipe.teacher_epochs or TEACHER_EPOCHS)
-        first = replace(run, recipe=recipe, data=data, train=data, output=folder)
+        first = replace(run, recipe=recipe, data=data, train=data, output=folder, is_last=False)
         first.train_and_save({**record, "recipe": asdict(recipe), "data_sha256": data_digest})
 
     recipe = replace(

@@ -131,6 +131,9 @@ class AdaptingOutputLayer(AdaptingWholeHead):
     def finish(self, model: ElmoTaskModel, data: Data[Texts, Label]) -> None:
         model.config.freeze_trunk = model.config.freeze_bag = False
 
+    def tune(self, runner: Runner, dev: Sequence[Labelled]) -> None:
+        """Leave the shares alone, since these texts say nothing of the kept classes."""
+
     def calibrate(self, runner: Runner, dev: Sequence[Labelled]) -> None:
         """Leave the scores alone, since the kept classes' are calibrated already."""
 

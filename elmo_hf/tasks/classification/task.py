@@ -34,7 +34,7 @@ from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
-from .calibration import NETWORK_SHARE, calibrate
+from .calibration import SHARE_PRIOR, calibrate, choose_shares, set_share
 from .fitting import fit_bag
 from .layers import bag_of, copy_old_labels, output_layer, rescale
 from .metrics import label_agreement, set_agreement
@@ -94,8 +94,8 @@ class Classifying(Task[Texts, Label]):
         if trained is not None:
             copy_old_labels(model, trained)
         if (bag := bag_of(model)) is not None:
-            first = bag.shares.new_tensor([NETWORK_SHARE, 1 - NETWORK_SHARE])
-            bag.shares.copy_(first if trained is None else bag.shares / bag.shares.sum())
+            share = SHARE_PRIOR.mean if trained is None else bag.shares[0] / bag.shares.sum()
+            set_share(bag, float(share))
         if trained is not None and kind == REGRESSION:
             mean, deviation = _units(targets)
             rescale(model, 1 / deviation, -mean / deviation)
@@ -139,6 +139,22 @@ class Classifying(Task[Texts, Label]):
     def decode(self, runner: Runner, examples: Sequence[Labelled]) -> list[Label]:
         items = (Item(words_of(example, runner.tokenizer)) for example in examples)
         return [result.answer for result in classify(runner, items)]
+
+    def tune(self, runner: Runner, dev: Sequence[Labelled]) -> None:
+        if (bag := bag_of(runner.model)) is not None:
+            items = [Item(words_of(example, runner.tokenizer)) for example in dev]
+            choose_shares(bag, runner, items, _targets(dev, runner.model.config))
+
+    def refit(self, runner: Runner, examples: Sequence[Labelled]) -> None:
+        model = runner.model
+        if bag_of(model) is None:
+            return
+        is_a_score = problem_type_of(model.config) == REGRESSION
+        targets = _targets(_with_parts(examples), model.config)
+        mean, deviation = _units(targets) if is_a_score else (0.0, 1.0)
+        rescale(model, 1 / deviation, -mean / deviation)
+        self.fit(runner, self.encode(examples, runner.tokenizer, model.config))
+        rescale(model, deviation, mean)
 
     def calibrate(self, runner: Runner, dev: Sequence[Labelled]) -> float | None:
         items = [Item(words_of(example, runner.tokenizer)) for example in dev]
