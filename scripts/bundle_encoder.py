@@ -11,7 +11,7 @@ from elmo_hf.io.atomic import staged
 
 TEACHER = "sentence-transformers/all-MiniLM-L12-v2"
 SENTENCES = 80_000
-SETTINGS = {"epochs": 6, "batch_size": 128, "learning_rate": 5e-3, "cache_mb": 8000}
+SETTINGS = {"epochs": 8, "batch_size": 128, "learning_rate": 5e-3, "cache_mb": 8000}
 
 
 def main() -> None:

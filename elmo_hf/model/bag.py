@@ -44,7 +44,7 @@ class Bag(Gained):
         values = tf_idf(ngrams, self.idf, batch)
         terms = values[:, None] * self.ngram_weights.index_select(0, ngrams.buckets)
         logits = self.bias.to(terms).expand(batch, -1).index_add(0, ngrams.groups // GROUPS, terms)
-        if vectors is not None:
+        if vectors is not None and self.vector_weights is not None:
             logits = logits + vectors @ self.vector_weights
         logits = self.gain * SCALE * logits.to(network.dtype)
         return self.shares[0] * network + self.shares[1] * logits

@@ -44,9 +44,7 @@ def starting_model(chosen: Mapping[str, object]) -> str | Path:
     is_bundled = Path(base).resolve() == Path(BUNDLED_MODEL).resolve()
     is_a_new_encoder = chosen.get("task") == "similarity" and chosen.get("teacher")
     return (
-        BUNDLED_ENCODER
-        if False and is_bundled and _reads_a_pooler(chosen) and not is_a_new_encoder
-        else base
+        BUNDLED_ENCODER if is_bundled and _reads_a_pooler(chosen) and not is_a_new_encoder else base
     )
 
 

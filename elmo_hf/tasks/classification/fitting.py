@@ -88,7 +88,7 @@ def fit_bag(bag: Bag, runner: Runner, items: Sequence[Item], kept: Sequence[int]
     changes = _solve(design, prior, targets, problem_type_of(runner.model.config), kept)
     bag.ngram_weights[buckets] += changes.ngrams.to(bag.bias) / SCALE
     for_vectors[filled] += changes.vectors.to(bag.bias) / SCALE
-    bag.bias += changes.bias.to(bag.bias) / SCALE
+    bag.bias.add_(changes.bias.to(bag.bias) / SCALE)
 
 
 def _features(bag: Bag, runner: Runner, items: Sequence[Item]) -> tuple[Ngrams, Tensor]:
@@ -138,6 +138,11 @@ def _solve(
             cast(Tensor, change.grad).add_(change, alpha=strength / variance)
         return total.detach()
 
-    options = {"max_iter": MAX_STEPS, "history_size": HISTORY, "line_search_fn": "strong_wolfe"}
-    torch.optim.LBFGS(changes, tolerance_change=1e-4, **options).step(loss)
+    torch.optim.LBFGS(
+        changes,
+        max_iter=MAX_STEPS,
+        tolerance_change=1e-4,
+        history_size=HISTORY,
+        line_search_fn="strong_wolfe",
+    ).step(loss)
     return changes

@@ -36,6 +36,6 @@ def rescale(model: ElmoTaskModel, factor: float, offset: float = 0.0) -> None:
     layer, bag = output_layer(model), bag_of(model)
     for parameter in [*layer.parameters(), *(bag.parameters() if bag else [])]:
         parameter.mul_(factor)
-    layer.bias += offset
+    layer.bias.add_(offset)
     if bag is not None:
-        bag.bias += offset / SCALE
+        bag.bias.add_(offset / SCALE)

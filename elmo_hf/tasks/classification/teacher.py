@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import torch
@@ -45,8 +46,7 @@ class Teacher:
         self.model, self.tokenizer = load_teacher(load, name, device)
         self.kind = problem_type_of(self.model.config)
         self.positions = positions_of(self.model, self.tokenizer)
-        names = self.model.config.id2label or {}
-        self.labels = [names[index] for index in sorted(names)]
+        self.labels = [name for _, name in sorted((self.model.config.id2label or {}).items())]
         if self.kind == REGRESSION and len(self.labels) > 1:
             raise ValueError(f"the teacher {name} gives several numbers, and a student only one")
         if self.tokenizer.pad_token is None:
@@ -76,7 +76,7 @@ class Teacher:
 
 def taught_texts(options: TeacherOptions, data: Data[Texts, Label]) -> Data[Texts, Label]:
     """Label each raw text or pair with the labels of `data`, or with the teacher's own."""
-    columns = data.options.get("text_columns", [])
+    columns = cast(list[str], data.options.get("text_columns", []))
     counts = [len(data.examples[0].input)] if data.examples else [1, 2]
     documents = unlabelled_documents(options.texts, options.reading, Shape(counts, columns))
     expected = len(data.examples[0].input if data.examples else documents[0].texts)

@@ -24,13 +24,13 @@ from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
 from elmo_hf.tasks.teachers import as_string
 from elmo_hf.tasks.texts.data import Texts, read_labelled_texts
-from elmo_hf_settings.reading import REGRESSION, ReadOptions
+from elmo_hf_settings.reading import ReadOptions
 
 from .predictor import Encoder, vectors_of
 from .teacher import TaughtPair, taught_pairs
 
 SHARPNESS = 20  # of the loss on the order of two cosines
-PAIRS = ElmoConfig(problem_type=REGRESSION, text_columns=["text", "text_pair"])
+PAIRS = ElmoConfig(problem_type="regression", text_columns=["text", "text_pair"])
 
 Pair = Example[Texts, float]
 
@@ -81,7 +81,7 @@ class Similarity(Task[Texts, float]):
 
     def parts(self, items: Sequence[Item]) -> list[list[Item]]:
         """Scored pairs and taught ones have different losses, so a part has one kind."""
-        kinds = ([x for x in items if np.ndim(x.labels) == axes] for axes in (0, 2))
+        kinds = ([x for x in items if np.asarray(x.labels).ndim == axes] for axes in (0, 2))
         return [part for kind in kinds if kind for part in Runner.within_memory(kind)]
 
     def collate(self, items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:

@@ -22,6 +22,7 @@ MAX_WORDS = 32_000  # in its table
 VOCABULARY_WORDS = 30_000  # of the biLM's commonest, which the table may take besides the text's
 MIN_WORD_COUNT = 2  # rarer words train the row of unknown words
 ROW_SPREAD = 0.5  # the standard deviation of a new table
+WHITENING = 0.2  # at 0.5 all components weigh alike, and at 0 the broadest drown the finer ones
 BATCH_SIZE = 64
 
 
@@ -111,8 +112,9 @@ def _common_words(texts: list[str], tokenizer: ElmoTokenizer) -> list[str]:
 def _reduced(sentences: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Project both kinds of vector on the sentences' principal components."""
     centred = sentences - sentences.mean(0)
-    _, components = np.linalg.eigh(centred.T @ centred)  # the greatest come last
-    components = components[:, ::-1][:, :SIZE]
+    variances, components = np.linalg.eigh(centred.T @ centred)  # the greatest come last
+    variances = variances.clip(min=variances.mean() / 10 + 1e-12)  # few sentences leave many at 0
+    components = (components * variances**-WHITENING)[:, ::-1][:, :SIZE]
     targets = centred @ components
     targets /= np.linalg.norm(targets, axis=1, keepdims=True).clip(min=1e-12)
     rows = (words - words.mean(0)) @ components  # words by themselves all lean one way

@@ -76,7 +76,7 @@ class TeacherModel:
     @torch.no_grad()
     def _logits(self, rows: list[Pieces]) -> list[Tensor]:
         """Run the model on batches of a like length, and return its logits in the rows' order."""
-        logits = [torch.empty(0, self.model.config.num_labels)] * len(rows)
+        logits = [torch.empty(0, self.model.config.num_labels or 0)] * len(rows)
         order = sorted((i for i, row in enumerate(rows) if row), key=lambda i: len(rows[i]))
         for start in range(0, len(order), BATCH_SIZE):
             batch = order[start : start + BATCH_SIZE]
