@@ -97,15 +97,6 @@ def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
     firsts = [item.texts[0] for item in items]
     seconds = [item.texts[1] if len(item.texts) > 1 else [] for item in items]
     distinct = list(dict.fromkeys(chain(*firsts, *seconds)))
-    tables = tokenizer(  # each is (1, distinct words + 1, ...), and its last row is padding
-        [distinct],
-        is_split_into_words=True,
-        padding="max_length",
-        max_length=len(distinct) + 1,
-        padding_side="right",
-        return_tensors="np",
-    )
-
     row_of, padding_row = numbered(distinct), len(distinct)
     rows = np.full((len(items), max(item.size for item in items)), padding_row)
     types = np.zeros_like(rows)
@@ -114,6 +105,7 @@ def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
         rows[index, :length] = [row_of[word] for word in chain(first, second)]
         types[index, len(first) : length] = 1
 
-    inputs = {name: torch.from_numpy(table[rows]).long() for name, [table] in tables.items()}
+    tables = tokenizer.word_tables(distinct)
+    inputs = {name: torch.from_numpy(table[rows]) for name, table in tables.items()}
     inputs["token_type_ids"] = torch.from_numpy(types)
     return Batch(inputs, firsts + seconds if any(seconds) else firsts)
