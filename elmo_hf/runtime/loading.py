@@ -16,7 +16,7 @@ from elmo_hf.model.pretrained import ElmoPreTrainedModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf_settings import PRECISION, PRECISIONS
 
-from .devices import choose_device
+from .devices import choose_device, explaining_gpu_failures
 
 BUNDLED = Path(__file__).parents[1] / "bundled"
 BUNDLED_MODEL = str(BUNDLED / "english-tiny")
@@ -69,7 +69,8 @@ def load_model(
         raise NoSoftmaxError(name)
     if missing:
         raise ValueError(f"{name} lacks the weights {', '.join(missing)}")
-    model.to(chosen_device)
+    with explaining_gpu_failures():
+        model.to(chosen_device)
     if precision == "int8" and not allow_int8(model):
         warnings.warn("int8 needs an x86 CPU: running in fp32", stacklevel=2)
     return model, tokenizer

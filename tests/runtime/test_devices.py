@@ -104,7 +104,7 @@ def test_mps_is_used_only_when_it_is_named(model_folder, monkeypatch):
 
 def fail_with(error, monkeypatch):
     def forward(*_, **__):
-        raise error
+        raise type(error)(*error.args)
 
     monkeypatch.setattr(BiLm, "forward", forward)
 
@@ -126,6 +126,8 @@ def test_a_gpu_that_fails_is_named_with_the_way_out(
     text.write_text("Let's play\nball\n")
     with set_engine("reference"):  # as on a GPU
         printed = cli("embed", text, "--model", tagger_folder, "--output", f"{text}.h5", status=1)
+        with pytest.raises(type(error), match="--device cpu"):
+            elmo_hf.load(tagger_folder).embed(["Let's play"])
     with pytest.raises(type(error)) as raised:
         list(elmo_hf.load_tagger(tagger_folder).tag(["Let's play"]))
     for message in printed.err, str(raised.value):

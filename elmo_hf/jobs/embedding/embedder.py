@@ -115,7 +115,8 @@ def load(
     Args:
         model: A saved folder, a Hub repository, "bundled", or a published model's name such as
             "original", which is downloaded and converted once.
-        device: A device such as "cpu", "cuda:1" or "mps". By default it is a GPU, if there is one.
+        device: A device such as "cpu", "cuda:1" or "mps". By default it is a CUDA or Intel GPU,
+            if there is one.
         precision: "fp32" is the default, "int8" is faster on a CPU, and "fp16" and "bf16" are for
             a GPU.
 

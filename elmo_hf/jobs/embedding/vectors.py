@@ -10,6 +10,7 @@ from elmo_hf.engines.window import read_window
 from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import batches, encode
+from elmo_hf.runtime.devices import explaining_gpu_failures
 
 from .layers import gives_its_own_vector, pool_words, reduce_layers
 
@@ -32,6 +33,7 @@ def embed_window(
     yield from zip(chain.from_iterable(indices), results, strict=True)
 
 
+@explaining_gpu_failures()
 @torch.inference_mode()
 def _call_pooler(model: ElmoModel, tokenizer: ElmoTokenizer, batch: Sentences) -> np.ndarray:
     output = model(**encode(tokenizer, batch).to(model.device), return_dict=True)
@@ -50,6 +52,7 @@ def _run_batches(
     return chain.from_iterable(_call_model(model, tokenizer, batch, layers) for batch in sentences)
 
 
+@explaining_gpu_failures()
 @torch.inference_mode()
 def _call_model(
     model: ElmoModel, tokenizer: ElmoTokenizer, batch: Sentences, layers: str

@@ -17,7 +17,7 @@ from elmo_hf.model.configuration_elmo import FORMAT_VERSION
 from elmo_hf.model.modeling_elmo import ElmoForLanguageModeling
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import Sentence
-from elmo_hf.runtime.devices import choose_device
+from elmo_hf.runtime.devices import choose_device, explaining_gpu_failures
 from elmo_hf.runtime.loading import load_model
 from elmo_hf.sharing.cards import CARD, Origin, Result, make_card
 from elmo_hf.training import checkpoints
@@ -85,6 +85,7 @@ class Run:
         if earlier:
             require_same_run(earlier, self.record, output)
 
+    @explaining_gpu_failures()
     @without_other_bars()
     def train_and_save(self) -> RunRecord:
         """Train until the end, the deadline or a signal. Save the model, and return the record."""

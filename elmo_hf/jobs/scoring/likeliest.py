@@ -16,6 +16,7 @@ from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import encode, naming
+from elmo_hf.runtime.devices import explaining_gpu_failures
 from elmo_hf.runtime.loading import load_model
 from elmo_hf_settings import MODEL, PRECISION, TOP_WORDS
 
@@ -116,6 +117,7 @@ class WordFinder:
         gap = sentence.owners.index(words_before)
         return sentence.pieces[:gap], sentence.pieces[gap + 1 :]
 
+    @explaining_gpu_failures()
     @torch.no_grad()
     def _predict(self, left: list[str], right: list[str]) -> Tensor:
         """Give log P(word | left) and log P(word | right): (2, vocab_size)"""
