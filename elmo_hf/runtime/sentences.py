@@ -13,6 +13,7 @@ import sentencex
 
 from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer, Offsets
 
+from .batching import MAX_SENTENCE_WORDS
 from .wrapping import group_lines
 
 MAX_WORDS = 1000  # in a sentence: text without punctuation is cut here
@@ -43,21 +44,32 @@ def joined(words: Sequence[str]) -> tuple[str, list[Offsets]]:
     return " ".join(words), [(start, end - 1) for start, end in pairwise(starts)]
 
 
+def word_limit(tokenizer: ElmoTokenizer) -> int:
+    """Return where a sentence is cut. A protein has no punctuation, and must stay whole."""
+    return MAX_SENTENCE_WORDS if tokenizer.split == "characters" else MAX_WORDS
+
+
 def split_sentences(
-    text: str, words: Sequence[Offsets], language: str | None = None, wrapped: bool | None = None
+    text: str,
+    words: Sequence[Offsets],
+    language: str | None = None,
+    wrapped: bool | None = None,
+    limit: int = MAX_WORDS,
 ) -> list[list[Offsets]]:
     """Group words into sentences, by the rules of a language, which is English by default."""
     code = re.split("[-_]", (language or "en").lower())[0]  # de-AT is de
-    return group_words(words, _sentence_starts(text, code, wrapped))
+    return group_words(words, _sentence_starts(text, code, wrapped), limit)
 
 
-def group_words(words: Sequence[Offsets], starts: Iterable[int]) -> list[list[Offsets]]:
+def group_words(
+    words: Sequence[Offsets], starts: Iterable[int], limit: int = MAX_WORDS
+) -> list[list[Offsets]]:
     """Group words into sentences that begin at `starts`, which ascend from 0."""
     remaining = iter(starts)
     next_start: float = 0
     sentences: list[list[Offsets]] = []
     for start, end in words:
-        if next_start <= start or len(sentences[-1]) >= MAX_WORDS:
+        if next_start <= start or len(sentences[-1]) >= limit:
             sentences.append([])
         while next_start <= start:
             next_start = next(remaining, math.inf)

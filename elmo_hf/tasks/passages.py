@@ -16,7 +16,7 @@ from elmo_hf.runtime.batching import (
     naming,
     require_short,
 )
-from elmo_hf.runtime.sentences import find_words, joined, lines_of, split_sentences
+from elmo_hf.runtime.sentences import find_words, joined, lines_of, split_sentences, word_limit
 from elmo_hf.runtime.wrapping import group_lines
 from elmo_hf_settings.options import options_of
 from elmo_hf_settings.reading import ReadOptions
@@ -77,7 +77,8 @@ class PassagePredictor(Predictor[Passage, Output]):
         else:
             words = find_words(text, self.tokenizer, reading.pretokenized)
             language = reading.language or self.model.config.language
-            sentences = split_sentences(text, words, language, reading.wrapped)
+            limit = word_limit(self.tokenizer)
+            sentences = split_sentences(text, words, language, reading.wrapped, limit)
         longest = max(map(len, sentences), default=0)
         if longest > MAX_SENTENCE_WORDS:
             raise SentenceTooLongError(index, longest)

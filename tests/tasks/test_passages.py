@@ -9,6 +9,7 @@ import elmo_hf
 from elmo_hf.tasks.runner import Runner
 from elmo_hf_settings.tasks import TASKS
 
+from support.models import random_tagger
 from support.task_data import trained, write_jsonl
 
 PARAGRAPH = (
@@ -90,3 +91,9 @@ def test_a_language_holds_for_one_call(tagger_folder):
     tagger, text = elmo_hf.load_tagger(tagger_folder), "Das kostet ca. Fünf bzw. Sechs Euro."
     assert len(next(tagger.tag([text], language="de")).sentences) == 1
     assert len(next(tagger.tag([text])).sentences) > 1
+
+
+def test_a_model_of_characters_reads_a_long_protein_whole():
+    model = random_tagger(word_feature_vocab_size=0)
+    [result] = elmo_hf.Tagger(model, elmo_hf.ElmoTokenizer(split="characters")).tag(["MKV" * 400])
+    assert [len(sentence.words) for sentence in result.sentences] == [1200]

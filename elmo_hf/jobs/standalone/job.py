@@ -20,7 +20,7 @@ from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS
 from elmo_hf.runtime.loading import BUNDLED_TAGGER, load_config
-from elmo_hf.runtime.sentences import MAX_WORDS
+from elmo_hf.runtime.sentences import word_limit
 from elmo_hf.sharing.cards import CARD, ELMO_PAPER, derived_from
 from elmo_hf.tasks import task_named
 from elmo_hf.tasks.predictor import Predictor
@@ -89,7 +89,9 @@ def _settings(predictor: Predictor) -> dict[str, object]:
         settings["texts"] = [len(config.text_columns)] if config.text_columns else [1, 2]
     if predictor.task == "tagging":
         language = re.split("[-_]", (config.language or "en").lower())[0]
-        settings.update(max_words=MAX_WORDS, language=language, address_pattern=ADDRESS.pattern)
+        settings.update(
+            max_words=word_limit(tokenizer), language=language, address_pattern=ADDRESS.pattern
+        )
     return settings
 
 
