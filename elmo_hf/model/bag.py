@@ -43,11 +43,11 @@ class Bag(Gained):
         ngrams, vectors = self.features(words, batch)
         values = tf_idf(ngrams, self.idf, batch)
         terms = values[:, None] * self.ngram_weights.index_select(0, ngrams.buckets)
-        logits = self.bias.to(terms).expand(batch, -1).index_add(0, ngrams.groups // GROUPS, terms)
+        logits = terms.new_zeros(network.shape).index_add(0, ngrams.groups // GROUPS, terms)
         if vectors is not None and self.vector_weights is not None:
             logits = logits + vectors @ self.vector_weights
-        logits = self.gain * SCALE * logits.to(network.dtype)
-        return self.shares[0] * network + self.shares[1] * logits
+        logits = self.gain * SCALE * (logits + self.bias).to(network.dtype)
+        return (self.shares * torch.stack([network, logits], dim=2)).sum(2)
 
     def features(self, words: Words, batch: int) -> tuple[Ngrams, Tensor | None]:
         ngrams = find_ngrams(words.char_ids, words.mask, batch, len(self.idf))

@@ -41,6 +41,6 @@ class Pooler(nn.Module):
         weights = F.softplus(outputs[:, :1]) * mask.flatten()[places, None]
         precise = torch.promote_types(layers.dtype, torch.float32)  # a long sum overflows in fp16
         terms = (weights * (rows + outputs[:, 1:])).to(precise)
-        starts = self.start.to(precise).expand(mask.shape[0], -1)
-        sums = starts.index_add(0, places // max(mask.shape[1], 1), terms)
-        return F.normalize(sums, dim=1).to(layers.dtype)
+        sums = terms.new_zeros(mask.shape[0], terms.shape[1])
+        sums = sums.index_add(0, places // max(mask.shape[1], 1), terms)
+        return F.normalize(self.start + sums, dim=1).to(layers.dtype)
