@@ -27,6 +27,17 @@ def test_it_is_small_and_loads_whole_in_full_precision():
     assert not any(report.values())
 
 
+def test_the_encoder_finds_meaning_without_a_shared_word_and_a_classifier_reads_it(tmp_path, cli):
+    assert cli("path", "sentences").out.strip() == elmo_hf.BUNDLED_ENCODER
+    known = {"The dog barked.": "pets", "She plays the violin.": "music"}
+    new = ["A puppy", "An orchestra"]
+    encode = elmo_hf.load_encoder().encode
+    assert (encode(new) @ encode(list(known)).T).argmax(1).tolist() == [0, 1]
+    rows = list(known.items())
+    elmo_hf.finetune(rows, rows, tmp_path, task="classification", epochs=1)
+    assert [x.label for x in elmo_hf.load_classifier(tmp_path).classify(new)] == ["pets", "music"]
+
+
 def test_the_verb_play_is_nearer_to_the_verb_than_to_the_noun():
     _, cosines = compare(elmo_hf.load(), "play", PLAYS)
     np.testing.assert_allclose(cosines[0], 1, atol=1e-5)

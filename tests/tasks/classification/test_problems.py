@@ -2,6 +2,7 @@
 
 import json
 import random
+import warnings
 
 import pytest
 
@@ -77,3 +78,19 @@ def test_probabilities_are_calibrated_on_a_large_enough_development_set(tmp_path
     found = elmo_hf.load_classifier(tmp_path).classify([text for text, _ in train])
     sureness = [x.probabilities[x.label] for x in found]
     assert sum(sureness) / len(sureness) == pytest.approx(0.75, abs=0.1)
+
+
+def test_a_good_model_of_one_label_is_not_said_to_have_learnt_nothing(model_folder, tmp_path):
+    rows = [(x, own) for own in ([], ["spam"]) for x in texts(*own)]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*has learnt nothing")
+        options = {**QUICK, "model": model_folder, "epochs": 1}
+        assert elmo_hf.finetune(rows, rows, tmp_path, **options)["macro_f1"] == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*has learnt nothing")
+def test_the_bag_learns_the_held_out_texts_too(model_folder, tmp_path):
+    labels = random.Random(0).choices(["a", "b"], k=60)  # which no other text can reveal
+    rows = [(chr(0x4E00 + index), label) for index, label in enumerate(labels)]
+    record = elmo_hf.finetune(rows, None, tmp_path, **{**QUICK, "model": model_folder, "epochs": 1})
+    assert record["accuracy"] < elmo_hf.evaluate(rows, tmp_path)["accuracy"] == 1
