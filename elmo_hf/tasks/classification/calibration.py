@@ -9,16 +9,16 @@ from torch import Tensor
 from elmo_hf.model.bag import Bag
 from elmo_hf.tasks.runner import Item, Runner
 from elmo_hf.tasks.texts.data import problem_type_of
-from elmo_hf.tasks.texts.labels import REGRESSION
+from elmo_hf.tasks.texts.labels import REGRESSION, SINGLE
 
 from . import weighting
 from .layers import bag_of, rescale
 from .predictor import logits_of
 
 TEMPERATURES = (2 ** torch.linspace(-1, 3, 33)).tolist()
-SHARES = torch.linspace(0.01, 0.99, 50)  # of the network in the logits
-# A network that has fitted every text is far too sure of itself, so a small share is a fair vote.
-SHARE_PRIOR = torch.distributions.Beta(1.0, 5.0)
+FIRST_SHARE = 1 / 6  # of the network in the logits, while it is trained
+VOTES = torch.linspace(0.01, 0.99, 50)  # the network's, once both parts' logits have one spread
+VOTE_PRIOR = torch.distributions.Beta(2.0, 3.0)
 
 
 @torch.no_grad()
@@ -38,7 +38,7 @@ def calibrate(runner: Runner, items: Sequence[Item], targets: np.ndarray) -> flo
 
 @torch.no_grad()
 def choose_shares(bag: Bag, runner: Runner, items: Sequence[Item], targets: np.ndarray) -> None:
-    """Give the network its expected share. A few items move that little from the prior's mean."""
+    """Give the network its expected vote. A few items move that little from the prior's mean."""
     kind, wanted = problem_type_of(runner.model.config), torch.from_numpy(targets).float()
     importance = torch.from_numpy(weighting.importance(targets, kind)).float()
     set_share(bag, 1)
@@ -53,12 +53,25 @@ def choose_shares(bag: Bag, runner: Runner, items: Sequence[Item], targets: np.n
         losses = (weighting.losses(logits / x, wanted, kind) for x in TEMPERATURES[::4])
         return -torch.stack([(importance * x).sum() for x in losses]).min()
 
-    fits = torch.stack([log_likelihood(of_bag.lerp(of_network, share)) for share in SHARES])
-    set_share(bag, float((fits + SHARE_PRIOR.log_prob(SHARES)).softmax(0) @ SHARES))
+    # After a few texts the network is sure of everything, and the bag of nothing. Unless their
+    # logits are brought to one spread, any share lets the network decide alone.
+    weights = VOTES * _spread(of_bag, kind) / _spread(of_network, kind)
+    shares = weights / (weights + 1 - VOTES)
+    fits = torch.stack([log_likelihood(of_bag.lerp(of_network, share)) for share in shares])
+    vote = (fits + VOTE_PRIOR.log_prob(VOTES)).softmax(0) @ VOTES
+    set_share(bag, float(shares[(VOTES - vote).abs().argmin()]))
 
 
 def set_share(bag: Bag, network: float) -> None:
     bag.shares.copy_(torch.tensor([network, 1 - network]))
+
+
+def _spread(logits: Tensor, kind: str) -> float:
+    """Measure how sure some logits are. Scores are in the data's own units, and need no scaling."""
+    if kind == REGRESSION:
+        return 1.0
+    centred = logits - logits.mean(1, keepdim=True) if kind == SINGLE else logits
+    return max(float(centred.square().mean().sqrt()), 1e-6)
 
 
 def _logits(runner: Runner, items: Sequence[Item]) -> Tensor:

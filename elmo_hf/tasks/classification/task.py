@@ -34,7 +34,7 @@ from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from elmo_hf_settings.reading import ReadOptions
 
 from . import weighting
-from .calibration import SHARE_PRIOR, calibrate, choose_shares, set_share
+from .calibration import FIRST_SHARE, calibrate, choose_shares, set_share
 from .fitting import fit_bag
 from .layers import bag_of, copy_old_labels, output_layer, rescale
 from .metrics import label_agreement, set_agreement
@@ -94,7 +94,7 @@ class Classifying(Task[Texts, Label]):
         if trained is not None:
             copy_old_labels(model, trained)
         if (bag := bag_of(model)) is not None:
-            share = SHARE_PRIOR.mean if trained is None else bag.shares[0] / bag.shares.sum()
+            share = FIRST_SHARE if trained is None else bag.shares[0] / bag.shares.sum()
             set_share(bag, float(share))
         if trained is not None and kind == REGRESSION:
             mean, deviation = _units(targets)
