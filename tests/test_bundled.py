@@ -33,8 +33,8 @@ def test_the_encoder_finds_meaning_without_a_shared_word_and_a_classifier_reads_
     new = ["A puppy", "An orchestra"]
     encode = elmo_hf.load_encoder().encode
     assert (encode(new) @ encode(list(known)).T).argmax(1).tolist() == [0, 1]
-    rows = list(known.items())
-    elmo_hf.finetune(rows, rows, tmp_path, task="classification", epochs=1)
+    dev = [("My cat sleeps.", "pets"), ("The choir sang.", "music")]
+    elmo_hf.finetune(list(known.items()), dev, tmp_path, task="classification", epochs=1)
     assert [x.label for x in elmo_hf.load_classifier(tmp_path).classify(new)] == ["pets", "music"]
 
 

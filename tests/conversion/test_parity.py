@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import shutil
-import tarfile
 
 import numpy as np
 import pytest
@@ -153,8 +152,8 @@ def test_a_crf_tagger_agrees_with_allennlp(name, tmp_path):
 
 
 def test_zeros_after_the_end_of_a_word_are_padding(tmp_path):
-    with tarfile.open(REFERENCE / "checkpoints" / "allennlp-bidaf" / "model.tar.gz") as archive:
-        archive.extractall(source := tmp_path / "source", filter="data")
+    source = tmp_path / "source"
+    shutil.unpack_archive(REFERENCE / "checkpoints" / "allennlp-bidaf" / "model.tar.gz", source)
     text = (source / "config.json").read_text()
 
     def converted(name, end):

@@ -27,18 +27,22 @@ def rows_of(printed):
 @pytest.fixture
 def sentences_read(monkeypatch):
     """Give a function that makes a call, and returns the sentences that a model read in it."""
-    run, seen = Runner.run, set()
+    seen = set()
 
-    def record(self, batch):
-        seen.update("".join(words) for words in batch.sentences)
-        return run(self, batch)
+    def recording(method):
+        def record(self, batch):
+            seen.update("".join(words) for words in batch.sentences)
+            return method(self, batch)
+
+        return record
 
     def during(call, *arguments, **options):
         seen.clear()
         list(call(*arguments, **options))
         return set(seen)
 
-    monkeypatch.setattr(Runner, "run", record)
+    for name in "run", "arguments":  # a resolver calls its model in parts, and not through `run`
+        monkeypatch.setattr(Runner, name, recording(getattr(Runner, name)))
     return during
 
 

@@ -8,6 +8,7 @@ import torch
 from elmo_hf.model.coreference_head import SpanParts
 from elmo_hf.model.modeling_elmo import ElmoForCoreference
 from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS, batches
+from elmo_hf.runtime.devices import explaining_gpu_failures
 from elmo_hf.tasks.runner import Item, Runner, tokenized
 
 from .data import Clusters, Sentences
@@ -30,6 +31,7 @@ def in_pieces(sentences: Sentences) -> Sentences:
     ]
 
 
+@explaining_gpu_failures()
 def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
     """Put each mention in the cluster of its best antecedent.
 

@@ -18,7 +18,7 @@ from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Result
 from elmo_hf.tasks.runner import Item, Runner, tokenized
 from elmo_hf.tasks.teachers import as_string
-from elmo_hf_settings import PRECISION
+from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import options_of, takes
 from elmo_hf_settings.reading import ReadOptions
 
@@ -87,7 +87,7 @@ class Encoder(Predictor[SplitText, TextVector]):
 
 
 def load_encoder(
-    model: str | Path = BUNDLED_ENCODER, device: str | None = None, precision: str = PRECISION
+    model: str | Path = MODEL, device: str | None = None, precision: str = PRECISION
 ) -> Encoder:
     """Load a sentence encoder. The default is the English one in the package.
 
