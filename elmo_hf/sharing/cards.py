@@ -66,6 +66,11 @@ class Origin:
     citation: str | None = None
     base_model: str | None = None  # on the Hub
 
+    @property
+    def citations(self) -> list[str]:
+        """List the model's own citation and the paper, each once."""
+        return list(dict.fromkeys([self.citation or ELMO_PAPER, ELMO_PAPER]))
+
 
 def public_name(model: str | Path) -> str:
     """Name a model or a file without giving away its path. A name on the Hub stays whole."""
@@ -137,7 +142,6 @@ def make_card(
         eval_results=measured or None,
         citation=origin.citation,
     )
-    citations = dict.fromkeys([origin.citation or ELMO_PAPER, ELMO_PAPER])  # each once
     return ModelCard.from_template(
         data,
         template_str=TEMPLATE.read_text(encoding="utf-8"),
@@ -145,10 +149,10 @@ def make_card(
         usage=usage,
         task=TASKS[str(model.config.task)] if usage.tag else None,
         config=model.config,
-        origin=map(_literal, origin.lines),
-        results=[(_literal(x.data), _literal(x.measure), _figure(x)) for x in results],
+        origin=map(literal, origin.lines),
+        results=[(literal(x.data), literal(x.measure), _figure(x)) for x in results],
         picture=picture,
-        citations=map(_literal, citations),
+        citations=map(literal, origin.citations),
     )
 
 
@@ -168,6 +172,6 @@ def _figure(result: Result) -> str:
     return f"{result.value:.4g} (95% interval {low:.2f} to {high:.2f})"
 
 
-def _literal(text: object) -> str:
+def literal(text: object) -> str:
     """Escape text, so that Markdown shows it as it is."""
     return re.sub(r"[\\`*_\[\]<>|&#!~${}]", lambda x: f"&#{ord(x[0])};", printable(str(text)))

@@ -12,7 +12,6 @@ from tokenizers.models import WordLevel
 
 from elmo_hf.conversion.onnx_graph import save_graph
 from elmo_hf.io.atomic import require_vacant, staged
-from elmo_hf.io.text import printable
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities
 from elmo_hf.model.tokenization_elmo import UNKNOWN_TOKEN, ElmoTokenizer
 from elmo_hf.model.unspaced import LONGEST_WORD, USUAL_WORD
@@ -21,7 +20,7 @@ from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS
 from elmo_hf.runtime.loading import BUNDLED_TAGGER, load_config
 from elmo_hf.runtime.sentences import word_limit
-from elmo_hf.sharing.cards import CARD, ELMO_PAPER, derived_from
+from elmo_hf.sharing.cards import CARD, derived_from, literal
 from elmo_hf.tasks import task_named
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.tagging.addresses import ADDRESS
@@ -112,8 +111,8 @@ def _card(predictor: Predictor, name: str | Path, graph: GraphProto) -> ModelCar
         settings=_settings(predictor),
         config=predictor.model.config,
         ends=[end.name for end in [*graph.input, *graph.output]],
-        origin=map(printable, origin.lines),
-        citations=map(printable, dict.fromkeys([origin.citation or ELMO_PAPER, ELMO_PAPER])),
+        origin=map(literal, origin.lines),
+        citations=map(literal, origin.citations),
     )
 
 
