@@ -53,6 +53,10 @@ def require_short(text: str, tokenizer: ElmoTokenizer, index: int) -> None:
         raise SentenceTooLongError(index)
 
 
+def as_string(sentence: Sentence) -> str:
+    return sentence if isinstance(sentence, str) else " ".join(sentence)
+
+
 def split_words(sentences: Iterable[object], tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
     for index, sentence in enumerate(sentences):
         yield words_of(sentence, tokenizer, index)

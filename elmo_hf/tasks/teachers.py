@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from elmo_hf.io.atomic import staged
 from elmo_hf.io.documents import Document, Shape, read_documents
 from elmo_hf.io.sources import Source
+from elmo_hf.runtime.batching import as_string
 from elmo_hf.runtime.devices import choose_device
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf_settings.reading import ReadOptions
@@ -35,8 +36,14 @@ def unlabelled_documents(
     return with_text
 
 
-def as_string(text: str | Sequence[str]) -> str:
-    return text if isinstance(text, str) else " ".join(text)
+def match_summary(renamed: list[str], left_out: list[str], lacking: list[str]) -> list[str]:
+    """Say in sentences which labels of a teacher and its student did not match by their names."""
+    lists = {
+        "Reading the teacher's": renamed,
+        "Left out of the teacher's labels:": left_out,
+        "Not learnt from the teacher, which lacks them:": lacking,
+    }
+    return [f"{start} {', '.join(items)}." for start, items in lists.items() if items]
 
 
 def load_teacher(

@@ -149,10 +149,8 @@ def with_a_new_head(
         "language": recipe.language or _language(data, base),
     }
     if encoder.pooler and recipe.head != "pooler" and _reads_a_pooler(asdict(recipe)):
-        model, tokenizer = (
-            task.predictor.model_class(ElmoConfig.from_dict(values)),
-            task_tokenizer(),
-        )
+        model = task.predictor.model_class(ElmoConfig.from_dict(values))
+        tokenizer = task_tokenizer()
     else:
         encoder.drop_pooler()
         config = ElmoConfig.from_dict(values | NO_POOLER)

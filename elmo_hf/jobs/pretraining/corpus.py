@@ -16,6 +16,7 @@ import numpy as np
 from elmo_hf.io.documents import Document, Text, read_documents
 from elmo_hf.io.sources import Source
 from elmo_hf.model.word_pattern import UNSPACED
+from elmo_hf.runtime.batching import as_string
 from elmo_hf_settings.reading import ReadOptions
 
 HELD_OUT_SHARE, HELD_OUT_LIMIT = 0.01, 1000  # sentences, when there is no validation text
@@ -65,7 +66,7 @@ def _names_a_file(item: object) -> bool:
 def as_lines(sentences: Iterable[Text], split: str | None = None) -> Iterator[str]:
     """Yield lines with one space between words. Skip blank sentences, and split very long ones."""
     for sentence in sentences:
-        text = sentence if isinstance(sentence, str) else " ".join(sentence)
+        text = as_string(sentence)
         words = "".join(text.split()) if split == "characters" else text.split()
         line = " ".join(words)
         if len(line) > PIECE_CHARACTERS:

@@ -19,13 +19,13 @@ from elmo_hf.tasks.adapting import Adaptation, Agreement, Rehearsal
 from elmo_hf.tasks.interface import Data
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
-from elmo_hf.tasks.texts.data import Labelled, Texts, names_in, problem_type_of
+from elmo_hf.tasks.texts.data import Labelled, Texts, names_in, problem_type_of, words_of
 from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 
 from . import weighting
 from .fitting import fit_bag
 from .layers import bag_of, copy_old_labels, output_layer
-from .task import Classifying, words_of
+from .task import Classifying
 
 # With so many texts, and so many of each old class, training the whole head forgets no class.
 ENOUGH_TEXTS, ENOUGH_OF_A_CLASS = 1000, 20

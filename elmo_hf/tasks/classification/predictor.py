@@ -14,7 +14,7 @@ from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoForSequenceClassification
-from elmo_hf.runtime.batching import Sentence, chunks, words_at, words_of
+from elmo_hf.runtime.batching import Sentence, as_string, chunks, words_at, words_of
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Result
 from elmo_hf.tasks.runner import Item, Runner, tokenized
@@ -116,8 +116,7 @@ class Classifier(Predictor[SplitTexts, Classification]):
         for chunk in chunks(inputs, size=lambda x: sum(map(len, x.words))):
             results = classify(self.runner, (Item(x.words) for x in chunk))
             for (texts, _), result in zip(chunk, results, strict=True):
-                as_strings = (x if isinstance(x, str) else " ".join(x) for x in texts)
-                yield replace(result, texts=tuple(as_strings))
+                yield replace(result, texts=tuple(map(as_string, texts)))
 
     @property
     def _shape(self) -> Shape:

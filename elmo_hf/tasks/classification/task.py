@@ -15,7 +15,7 @@ from elmo_hf.io.sources import Source
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.runtime.batching import words_at
+from elmo_hf.runtime.batching import as_string
 from elmo_hf.tasks.adapting import Adaptation
 from elmo_hf.tasks.correlation import correlation_interval, number_agreement
 from elmo_hf.tasks.interface import Data, Measure, Task, TeacherOptions, UnfitHeadError
@@ -29,6 +29,7 @@ from elmo_hf.tasks.texts.data import (
     names_in,
     problem_type_of,
     read_labelled_texts,
+    words_of,
 )
 from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from elmo_hf_settings.reading import ReadOptions
@@ -86,10 +87,8 @@ class Classifying(Task[Texts, Label]):
         self, model: ElmoTaskModel, data: Data[Texts, Label], trained: ElmoTaskModel | None
     ) -> None:
         """Scores are learnt in units of their standard deviation, which `finish` takes back."""
-        kind, targets = (
-            problem_type_of(model.config),
-            _targets(_with_parts(data.examples), model.config),
-        )
+        kind = problem_type_of(model.config)
+        targets = _targets(_with_parts(data.examples), model.config)
         output_layer(model).bias.copy_(torch.from_numpy(weighting.starting_bias(targets, kind)))
         if trained is not None:
             copy_old_labels(model, trained)
@@ -214,13 +213,9 @@ class Classifying(Task[Texts, Label]):
     def mistake(self, example: Labelled, found: Label) -> Row | None:
         if set(names_in(example.target)) == set(names_in(found)):
             return None
-        texts = (x if isinstance(x, str) else " ".join(x) for x in example.input)
+        texts = map(as_string, example.input)
         named = dict(zip(["text", "text_pair"], texts, strict=False))
         return {**named, "expected": example.target, "found": found}
-
-
-def words_of(example: Labelled, tokenizer: ElmoTokenizer) -> list[list[str]]:
-    return [words_at(example.place, text, tokenizer) for text in example.input]
 
 
 def _with_parts(examples: Sequence[Labelled]) -> list[Labelled]:

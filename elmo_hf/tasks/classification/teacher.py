@@ -12,10 +12,9 @@ from transformers import AutoModelForSequenceClassification
 from elmo_hf.io.documents import Shape
 from elmo_hf.io.text import printable
 from elmo_hf.model.tokenization_elmo import NOT_TEXT
-from elmo_hf.runtime.batching import map_batches
+from elmo_hf.runtime.batching import as_string, map_batches
 from elmo_hf.tasks.interface import Data, Example, TeacherOptions
 from elmo_hf.tasks.teachers import (
-    as_string,
     fitting_parts,
     load_teacher,
     positions_of,
@@ -28,9 +27,7 @@ from elmo_hf.tasks.texts.labels import MULTIPLE, REGRESSION, SINGLE, Label
 from .teacher_labels import match_labels, require_same_order
 
 BATCH_SIZE = 32
-CHECKED_TEXTS = (
-    200  # of the labelled ones, if only their numbers match them to the teacher's labels
-)
+CHECKED_TEXTS = 200  # of the labelled ones, if labels were matched by number alone
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from elmo_hf.tasks.teachers import match_summary
+
 SYNONYMS = {"pos": "positive", "neg": "negative", "neu": "neutral"}
 ADVICE = "To match them, give pairs such as --teacher-labels POSITIVE=good,NEGATIVE=bad"
 
@@ -67,13 +69,7 @@ def _usual_name(name: str) -> str:
 
 
 def _summary(teacher: Sequence[str], student: Sequence[str], labels: dict[int, str]) -> list[str]:
-    lists = {
-        "Reading the teacher's": [
-            f"{teacher[i]} as {x}" for i, x in labels.items() if x != teacher[i]
-        ],
-        "Left out of the teacher's labels:": [x for i, x in enumerate(teacher) if i not in labels],
-        "Not learnt from the teacher, which lacks them:": [
-            name for name in student if name not in labels.values()
-        ],
-    }
-    return [f"{start} {', '.join(items)}." for start, items in lists.items() if items]
+    renamed = [f"{teacher[i]} as {name}" for i, name in labels.items() if name != teacher[i]]
+    left_out = [name for i, name in enumerate(teacher) if i not in labels]
+    lacking = [name for name in student if name not in labels.values()]
+    return match_summary(renamed, left_out, lacking)

@@ -12,12 +12,11 @@ from elmo_hf.io.documents import Document, read_documents, texts_in
 from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForSimilarity
-from elmo_hf.runtime.batching import Sentence, chunks, words_at, words_of
+from elmo_hf.runtime.batching import Sentence, as_string, chunks, words_at, words_of
 from elmo_hf.runtime.loading import BUNDLED_ENCODER
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Result
 from elmo_hf.tasks.runner import Item, Runner, tokenized
-from elmo_hf.tasks.teachers import as_string
 from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import options_of, takes
 from elmo_hf_settings.reading import ReadOptions

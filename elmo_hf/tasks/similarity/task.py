@@ -17,13 +17,12 @@ from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.pooler import Pooler
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.runtime.batching import words_at
+from elmo_hf.runtime.batching import as_string
 from elmo_hf.tasks.correlation import correlation_interval, number_agreement
 from elmo_hf.tasks.interface import Data, Example, Measure, Task, TeacherOptions
 from elmo_hf.tasks.runner import Batch, Item, Runner, tokenized
 from elmo_hf.tasks.spans import Scores
-from elmo_hf.tasks.teachers import as_string
-from elmo_hf.tasks.texts.data import Texts, read_labelled_texts
+from elmo_hf.tasks.texts.data import Texts, read_labelled_texts, words_of
 from elmo_hf_settings.reading import ReadOptions
 
 from .predictor import Encoder, vectors_of
@@ -74,7 +73,8 @@ class Similarity(Task[Texts, float]):
         """An item's labels are the teacher's two vectors, or else the pair's score."""
         return [
             Item(
-                _words(x, tokenizer), x.vectors if isinstance(x, TaughtPair) else np.array(x.target)
+                words_of(x, tokenizer),
+                x.vectors if isinstance(x, TaughtPair) else np.array(x.target),
             )
             for x in examples
         ]
@@ -97,7 +97,7 @@ class Similarity(Task[Texts, float]):
         return _ranking_loss(vectors.prod(1).sum(1), targets)
 
     def decode(self, runner: Runner, examples: Sequence[Pair]) -> list[float]:
-        texts = (words for example in examples for words in _words(example, runner.tokenizer))
+        texts = (words for example in examples for words in words_of(example, runner.tokenizer))
         vectors = np.array(list(vectors_of(runner, texts)))
         return (vectors[0::2] * vectors[1::2]).sum(1).tolist()
 
@@ -121,10 +121,6 @@ class Similarity(Task[Texts, float]):
 
     def teach(self, options: TeacherOptions, data: Data[Texts, float]) -> Data[Texts, float]:
         return taught_pairs(options, data)
-
-
-def _words(example: Pair, tokenizer: ElmoTokenizer) -> list[list[str]]:
-    return [words_at(example.place, text, tokenizer) for text in example.input]
 
 
 def _ranking_loss(cosines: Tensor, scores: Tensor) -> Tensor:

@@ -9,12 +9,12 @@ import numpy as np
 from elmo_hf.io.documents import Document
 from elmo_hf.io.records import Place
 from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer
-from elmo_hf.runtime.batching import naming
+from elmo_hf.runtime.batching import as_string, naming
 from elmo_hf.runtime.devices import choose_device
 from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.sentences import find_words, split_sentences
 from elmo_hf.tasks.interface import Data, Example, TeacherOptions
-from elmo_hf.tasks.teachers import as_string, fitting_parts, saved_outputs, unlabelled_documents
+from elmo_hf.tasks.teachers import fitting_parts, saved_outputs, unlabelled_documents
 from elmo_hf.tasks.texts.data import Texts
 
 SIZE = 256  # of an encoder's vectors, unless its teacher's are smaller
@@ -51,10 +51,8 @@ def taught_pairs(options: TeacherOptions, data: Data[Texts, float]) -> Data[Text
     rows = saved_outputs(teacher.encode, words, options.folder) if words else vectors[:0]
 
     targets, rows = _reduced(vectors, rows)
-    firsts = [
-        *range(0, len(sentences) - 2, 2),
-        len(sentences) - 2,
-    ]  # an odd last one has a pair too
+    # With an odd number of sentences, the last two pairs overlap.
+    firsts = [*range(0, len(sentences) - 2, 2), len(sentences) - 2]
     examples: list[Example[Texts, float]] = [
         TaughtPair(
             (sentences[i], sentences[i + 1]),

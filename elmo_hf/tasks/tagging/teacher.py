@@ -21,7 +21,7 @@ from elmo_hf.model.crf import best_path_logits, constrain
 from elmo_hf.model.label_schemes import OUTSIDE
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
-from elmo_hf.runtime.batching import map_batches, naming
+from elmo_hf.runtime.batching import as_string, map_batches, naming
 from elmo_hf.runtime.language import detect_language
 from elmo_hf.runtime.progress import progress_bar
 from elmo_hf.runtime.sentences import find_words, split_sentences
@@ -66,7 +66,7 @@ def _sentences(options: TeacherOptions, data: Data[Words, Labels]) -> Iterator[t
     reading = ReadOptions(encoding=options.reading.encoding)
     documents = list(read_documents(options.texts, reading, name="the unlabelled text"))
     samples = [x.input for x in data.examples] if data.examples else (x.text for x in documents)
-    language = detect_language(x if isinstance(x, str) else " ".join(x) for x in samples)
+    language = detect_language(map(as_string, samples))
     rule = rule_for(word for example in data.examples for word in example.input)
     tokenizer = ElmoTokenizer(unspaced_scripts=rule)
     return sentences_in(documents, tokenizer, language, options.reading.pretokenized)

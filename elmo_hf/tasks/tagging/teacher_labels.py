@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from elmo_hf.model.label_schemes import OUTSIDE, marks_entities, parse_label
 from elmo_hf.tasks.spans import as_labels, find_spans, type_of
+from elmo_hf.tasks.teachers import match_summary
 
 from .partial_labels import Alternatives
 from .schemes import OUTSIDE_NAMES, SPELLINGS, UNTYPED
@@ -92,12 +93,7 @@ class LabelMatch:
         """Say in sentences whatever was not matched by the very same name."""
         renamed = [f"{x} as {' or '.join(y)}" for x, y in self.matches.items() if y and y != [x]]
         left_out = [type_ for type_, types in self.matches.items() if not types]
-        lists = {
-            "Reading the teacher's": renamed,
-            "Left out of the teacher's labels:": left_out,
-            "Not learnt from the teacher, which lacks them:": self.lacking,
-        }
-        return [f"{start} {', '.join(items)}." for start, items in lists.items() if items]
+        return match_summary(renamed, left_out, self.lacking)
 
     def _chosen_types(self, teacher: list[str], given: Mapping[str, str]) -> dict[str, str]:
         """Restate `given` in types, since either of its sides may also be a whole label."""

@@ -13,7 +13,9 @@ from elmo_hf.io.records import Notes
 from elmo_hf.io.sources import Source, name_of, paths_of
 from elmo_hf.io.text_columns import Text
 from elmo_hf.model.configuration_elmo import ElmoConfig
-from elmo_hf.tasks.interface import Data, Example, summarise
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer
+from elmo_hf.runtime.batching import words_at
+from elmo_hf.tasks.interface import Data, Example, Target, summarise
 from elmo_hf_settings.options import given, options_of, takes
 from elmo_hf_settings.reading import PROBLEM_TYPES, ReadOptions
 
@@ -147,6 +149,10 @@ def as_records(data: Data[Texts, Label]) -> list[dict[str, object]]:
 def problem_type_of(config: PreTrainedConfig) -> str:
     """A config that has none leaves it to the number of labels, as Transformers does."""
     return config.problem_type or (REGRESSION if config.num_labels == 1 else SINGLE)
+
+
+def words_of(example: Example[Texts, Target], tokenizer: ElmoTokenizer) -> list[list[str]]:
+    return [words_at(example.place, text, tokenizer) for text in example.input]
 
 
 def names_in(label: Label) -> list[str]:
