@@ -171,7 +171,7 @@ inputs = tokenizer("Where did she live?", "Ada Lovelace lived in London.", retur
 output = model(**inputs)
 print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() + 1])""",
         ),
-        heads={"bidaf": {"dropout": 0.1, "lstm_size": 64}},
+        heads={"matching": {}, "bidaf": {"dropout": 0.1, "lstm_size": 64}},
         epochs=2,
         batch_size=32,
         learning_rate=2e-3,
@@ -237,7 +237,7 @@ sentences = ["Ada Lovelace lived in London.", "She liked it."]
 output = model(**tokenizer(sentences, padding=True, return_tensors="pt"))
 print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so many mentions back""",
         ),
-        heads={"spans": {}},
+        heads={"pruning": {}, "spans": {}},
         epochs=15,
         batch_size=1,
         learning_rate=3e-3,

@@ -162,7 +162,9 @@ def test_two_calls_give_the_same(model, inputs):
     identical(dict(model(**inputs)), dict(model(**inputs)))
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in ("resolver", "tagger")])
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name != "tagger" and "resolver" not in name]
+)
 def test_a_row_gives_alone_what_it_gives_in_a_batch(model, inputs):
     together = model(**inputs)[0]
     for row in range(len(together)):

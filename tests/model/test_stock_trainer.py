@@ -151,7 +151,11 @@ def test_a_head_gives_way_to_other_options_and_to_a_trained_one(model_folder, ta
         (AutoModelForTokenClassification, "lstm", "head must be .*'crf'.*, not 'lstm'"),
         (AutoModelForTokenClassification, "attention", "for tagging is .*, not 'attention'"),
         (AutoModelForSequenceClassification, "crf", "for classification is .*, not 'crf'"),
-        (AutoModelForQuestionAnswering, "linear", "for answering is 'bidaf', not 'linear'"),
+        (
+            AutoModelForQuestionAnswering,
+            "linear",
+            "for answering is 'bidaf' or 'matching', not 'linear'",
+        ),
     ],
 )
 def test_an_unknown_head_or_another_tasks_is_refused(

@@ -121,6 +121,10 @@ MODELS = {  # every class, and every kind of head. Each takes further options
     "classifier": partial(random_model, ElmoForSequenceClassification, task_lstm_size=4),
     "answerer": partial(random_model, ElmoForQuestionAnswering, **SMALL),
     "resolver": partial(random_model, ElmoForCoreference, **SMALL),
+    "matching answerer": partial(
+        random_model, ElmoForQuestionAnswering, head="matching", task_lstm_size=4
+    ),
+    "pruning resolver": partial(random_model, ElmoForCoreference, head="pruning", **SMALL),
 }
 TARGETS = {"labels", "start_positions", "end_positions"}
 
@@ -130,11 +134,11 @@ def labelled_inputs(name):
     if name == "classifier":
         inputs = encode(SENTENCES, text_pair=SENTENCES[::-1])
         inputs["labels"] = torch.tensor([0, 1, 1, 0])
-    elif name == "answerer":
+    elif "answerer" in name:
         inputs = encode(SENTENCES, text_pair=SENTENCES[2:] + SENTENCES[:2])
         inputs["start_positions"] = torch.tensor([5, 0, 9, 0])
         inputs["end_positions"] = torch.tensor([7, 0, 9, 0])
-    elif name == "resolver":
+    elif "resolver" in name:
         inputs = encode(SENTENCES)
         inputs["labels"] = torch.tensor([[word, word, word % 2] for word in range(14)])
     elif "tagger" in name:
