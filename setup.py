@@ -1,4 +1,4 @@
-"""Builds the optional C kernels, unless ELMO_HF_PURE is set, and completes the bundled folders."""
+"""Builds the optional C kernels, unless ELMO_HF_PURE is set, and completes the bundled model."""
 
 import os
 import shutil
@@ -40,18 +40,18 @@ class BuildInTurn(build_ext):
         report(any(Path(self.get_ext_fullpath(x.name)).exists() for x in self.extensions))
 
 
-class BuildWithWholeFolders(build_py):
-    """A bundled model is a saved folder, and so holds the model's source. Git has it only once."""
+class BuildWithAWholeFolder(build_py):
+    """The bundled model is a saved folder, and so holds its source. Git has that only once."""
 
     def run(self) -> None:
-        for folder in Path("elmo_hf/bundled").iterdir():
-            for stale in folder.glob("*.py"):
-                stale.unlink()
-            for file in Path("elmo_hf/model").glob("[!_]*.py"):
-                if os.name == "posix":  # so that a checkout's follow its edits. A wheel gets copies
-                    (folder / file.name).symlink_to(Path("../../model", file.name))
-                else:
-                    shutil.copyfile(file, folder / file.name)
+        for stale in Path("elmo_hf/bundled").glob("*/*.py"):
+            stale.unlink()
+        for file in Path("elmo_hf/model").glob("[!_]*.py"):
+            target = Path("elmo_hf/bundled/english-tiny", file.name)
+            if os.name == "posix":  # so that a checkout's follow its edits. A wheel gets copies
+                target.symlink_to(Path("../../model", file.name))
+            else:
+                shutil.copyfile(file, target)
         super().run()
 
 
@@ -65,7 +65,7 @@ if not wanted:
     report(False)
 setup(
     packages=[*find_packages(include=["elmo_hf*"]), "elmo_hf.conversion"],
-    cmdclass={"build_ext": BuildInTurn, "build_py": BuildWithWholeFolders},
+    cmdclass={"build_ext": BuildInTurn, "build_py": BuildWithAWholeFolder},
     ext_modules=kernels if wanted else [],
     options={"bdist_wheel": {"py_limited_api": "cp310"}},
 )

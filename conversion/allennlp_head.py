@@ -35,6 +35,7 @@ class HeadReader:
         del values["model_type"]
         self.result.config = make_config(self.archive.path, **values)
         self.result.model_class, self.result.kind = self.cls, kind
+        self.result.tokenizer_options["word_style"] = "spacy"  # as AllenNLP's predictors split
 
     def put(self, name: str, weight: Tensor) -> None:
         self.result.head[f"{self.cls.head_name}.{name}"] = weight

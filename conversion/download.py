@@ -7,8 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 import pooch
 from filelock import FileLock
-from huggingface_hub import cached_assets_path, constants
+from huggingface_hub import constants
 from tqdm.auto import tqdm
+
+from elmo_hf.runtime.bundles import cache_folder
 
 from .archives import MAX_BYTES
 from .bad_downloads import DamageError
@@ -35,10 +37,6 @@ class _LimitedBar(tqdm):
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
-
-
-def cache_folder(*names: str) -> Path:
-    return cached_assets_path("elmo-hf", *names, assets_dir=constants.HF_ASSETS_CACHE)
 
 
 def fetch(urls: Sequence[str]) -> list[Path]:

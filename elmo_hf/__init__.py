@@ -1,7 +1,8 @@
 """This is ELMo for Transformers. Importing the package registers it with the Auto classes.
 
 `BUNDLED_MODEL`, `BUNDLED_TAGGER` and `BUNDLED_ENCODER` are the folders of the English model, tagger
-and sentence encoder in the package. Every model class is called with what its tokenizer gives:
+and sentence encoder in the package, and `download` gives those of the others. Every model class is
+called with what its tokenizer gives:
 
 - `char_ids`, (batch, words, characters): each word's spelling, and zeros for padding.
 - `attention_mask`, (batch, words): 1 at words.
@@ -51,6 +52,7 @@ from .engines import (
 )
 from .engines.torch_internals import keep_the_loop
 from .jobs.adapters import migrate_adapter
+from .jobs.analysis.job import analyse, analyse_file, load_analyser
 from .jobs.embedding.embedder import Embedder, Embedding, load
 from .jobs.embedding.job import embed_file
 from .jobs.environment import describe_environment
@@ -79,7 +81,7 @@ from .model.pretrained import ElmoPreTrainedModel
 from .model.tokenization_elmo import ElmoTokenizer
 from .model.tracing import Loops
 from .published import download
-from .runtime.loading import BUNDLED_ENCODER, BUNDLED_MODEL, BUNDLED_TAGGER
+from .runtime.bundles import BUNDLED_MODEL, bundled_folder, whole_folder
 from .sharing.hub import CardPublisher
 from .tasks.answering.predictor import load_answerer
 from .tasks.classification.predictor import load_classifier
@@ -94,6 +96,9 @@ from .training.optimizer import create_optimizer
 if TYPE_CHECKING:
     from .jobs.finetuning.job import finetune
     from .jobs.pretraining.job import pretrain
+
+    BUNDLED_TAGGER: str
+    BUNDLED_ENCODER: str
 
 # In the root of a checkout, this folder hides the installed one, with `conversion` and the kernels.
 __path__ = extend_path(__path__, __name__)
@@ -118,6 +123,8 @@ __all__ = [
     "Embedder",
     "Embedding",
     "Tagger",
+    "analyse",
+    "analyse_file",
     "create_optimizer",
     "describe_environment",
     "download",
@@ -127,6 +134,7 @@ __all__ = [
     "finetune",
     "likeliest_words",
     "load",
+    "load_analyser",
     "load_answerer",
     "load_classifier",
     "load_encoder",
@@ -160,15 +168,19 @@ BiLstm.choose_engine = choose_for_a_bilstm  # type: ignore[method-assign, assign
 CharacterFeatures.choose_engine = choose_for_characters  # type: ignore[method-assign, assignment]
 Crf.choose_engine = staticmethod(choose_for_a_crf)  # type: ignore[method-assign]
 Loops.keep = staticmethod(keep_the_loop)  # type: ignore[method-assign]
+ElmoPreTrainedModel.locate = staticmethod(whole_folder)  # type: ignore[method-assign]
 ElmoPreTrainedModel.publisher = CardPublisher()
 
 # These import `Trainer`, which takes seconds that other uses need not spend.
 _LAZY = {"finetune": ".jobs.finetuning.job", "pretrain": ".jobs.pretraining.job"}
+_FOLDERS = {"BUNDLED_TAGGER": "tagger", "BUNDLED_ENCODER": "sentences"}  # made at their first use
 
 
 def __getattr__(name: str) -> object:
     if name in _LAZY:
         return getattr(import_module(_LAZY[name], __name__), name)
+    if name in _FOLDERS:
+        return bundled_folder(_FOLDERS[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -31,6 +31,7 @@ from .tasks.tagging.predictor import load_tagger
 
 MAX_CHARACTERS = 20_000
 MAX_USES = 30
+WORD_LABELS = "Word labels"  # the tab of a tagger that marks no entities
 TEXT = "Ada Lovelace lived in London. She never worked for the Royal Society."
 SECOND_TEXT = "Lovelace had her home in London."
 QUESTION = "Where did Ada Lovelace live?"
@@ -61,9 +62,11 @@ def build(model: str = MODEL, tagger: str = MODEL, task_models: Sequence[str] = 
     """Build a page with a tab for each task that has a model, and one for the senses of a word.
 
     `tagger` and each of `task_models` get a tab. A task that has none of them uses its bundled
-    model, if there is one.
+    model, if there is one, and so do parts of speech.
     """
     given = [load_tagger(tagger), *map(_load_any, task_models)]
+    if not any(_title(predictor) == WORD_LABELS for predictor in given):
+        given.append(load_tagger("pos"))
     with gr.Blocks(title="ELMo", analytics_enabled=False) as page:
         gr.Markdown("# ELMo")
         with gr.Tabs(overflow_behavior="wrap"):  # or a phone hides most of them in a menu
@@ -92,14 +95,14 @@ def _load_any(name: str) -> Predictor:
 
 
 def _bundled(task: str) -> list[Predictor]:
-    if not TASKS[task].is_bundled:
+    if TASKS[task].bundled is None:
         return []
     return [task_named(task).predictor.load(MODEL, device=None, precision=PRECISION)]
 
 
 def _title(predictor: Predictor) -> str:
     if predictor.task == "tagging" and not marks_entities(predictor.model.config.label_names):
-        return "Word labels"
+        return WORD_LABELS
     return TASKS[predictor.task].form.title
 
 

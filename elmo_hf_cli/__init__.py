@@ -20,6 +20,7 @@ from elmo_hf_settings.options import warn_of_no_effect
 from elmo_hf_settings.tasks import TASKS
 
 from . import (
+    analyse,
     compare,
     convert,
     demo,
@@ -53,6 +54,7 @@ COMMANDS: dict[str, Command] = {
     "compare": compare,
     "usages": usages,
     **{task.command: TaskCommand(task) for task in TASKS.values()},
+    "analyse": analyse,
     "read": read,
     "finetune": finetune,
     "evaluate": evaluate,

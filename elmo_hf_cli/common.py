@@ -7,10 +7,13 @@ from pathlib import Path
 from elmo_hf_settings import DEVICE, MODEL, PRECISION, PRECISIONS
 
 
-def add_model(parser: ArgumentParser, kind: str = "model", required: bool = False) -> None:
+def add_model(parser: ArgumentParser, kind: str = "model") -> None:
     what = f"a {kind}'s folder, Hub name or published name"
-    usual = "" if required else " (default: %(default)s)"
-    parser.add_argument("--model", default=MODEL, required=required, metavar="M", help=what + usual)
+    parser.add_argument("--model", default=MODEL, metavar="M", help=f"{what} (default: {MODEL})")
+    add_hardware(parser)
+
+
+def add_hardware(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help=DEVICE)
     parser.add_argument("--precision", choices=PRECISIONS, default=PRECISION, help="default: fp32")
 

@@ -4,13 +4,15 @@ from argparse import ArgumentParser, Namespace
 
 
 def configure(parser: ArgumentParser) -> None:
-    what = "bundled (the default), tagger, sentences for the encoder, or a name in `elmo-hf list`"
+    what = (
+        "bundled (the default), tagger, pos, sentences, answerer, roles, resolver, or a name in "
+        "`elmo-hf list`"
+    )
     parser.add_argument("name", nargs="?", default="bundled", metavar="NAME", help=what)
 
 
 def run(arguments: Namespace) -> None:
-    from elmo_hf import BUNDLED_MODEL, download
-    from elmo_hf.runtime.loading import BUNDLED_NAMES
+    from elmo_hf import download
+    from elmo_hf.runtime.bundles import NAMES, lasting_folder
 
-    bundled = {"bundled": BUNDLED_MODEL, **BUNDLED_NAMES}
-    print(bundled.get(arguments.name) or download(arguments.name))
+    print(lasting_folder(arguments.name) if arguments.name in NAMES else download(arguments.name))

@@ -18,7 +18,7 @@ class TaskCommand:
     def configure(self, parser: ArgumentParser) -> None:
         add_inputs(parser, self.task.input)
         add_options(parser, *self.task.input_options)
-        add_model(parser, self.task.noun, required=not self.task.is_bundled)
+        add_model(parser, self.task.noun)
         add_output(parser, self.task.output_formats)
 
     def run(self, arguments: Namespace) -> None:

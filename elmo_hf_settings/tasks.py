@@ -54,7 +54,7 @@ class TaskEntry:
     input: str  # what the command reads
     input_options: Sequence[Option]
     output_formats: Sequence[str]  # the first is the default
-    is_bundled: bool = False  # whether the package holds a trained model
+    bundled: str | None = None  # the name of its trained model in the package
     form: Form
 
     @property
@@ -96,7 +96,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         input="raw text",
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
         output_formats=(*MARKED_FORMATS, "conll"),
-        is_bundled=True,
+        bundled="tagger",
         form=Form("Entities", "Text", "Tag"),
     ),
     TaskEntry(
@@ -153,7 +153,7 @@ print("Cosine:", (first @ second).item())""",
         input_options=TEXT_OPTIONS,
         output_formats=("jsonl", "tsv", "csv"),
         form=Form("Similarity", "Text", "Compare"),
-        is_bundled=True,
+        bundled="sentences",
     ),
     TaskEntry(
         name="answering",
@@ -186,6 +186,7 @@ print(inputs.tokens()[output.start_logits.argmax() : output.end_logits.argmax() 
         input="a passage",
         input_options=TEXT_OPTIONS + QUESTION_OPTIONS,
         output_formats=MARKED_FORMATS,
+        bundled="answerer",
         form=Form("Answers", "Passage", "Answer"),
     ),
     TaskEntry(
@@ -216,6 +217,7 @@ for word, label in zip(inputs.tokens(), model(**inputs).logits[0].argmax(1).toli
         input="raw text",
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
         output_formats=MARKED_FORMATS,
+        bundled="roles",
         form=Form("Frames", "Sentences", "Find frames"),
     ),
     TaskEntry(
@@ -247,7 +249,8 @@ print(output.spans, output.antecedent_logits.argmax(1))  # 0 for none, or so man
         purpose="Find the mentions in a document that refer to the same thing.",
         input="a document",
         input_options=TEXT_OPTIONS + SENTENCE_OPTIONS,
-        output_formats=MARKED_FORMATS,
+        output_formats=(*MARKED_FORMATS, "resolved"),
+        bundled="resolver",
         form=Form("Clusters", "Document", "Resolve"),
     ),
 ]

@@ -14,18 +14,21 @@ from teacher_training import Teacher, padded, parse_arguments, train
 from torch import Tensor, nn
 from transformers import set_seed
 
-from elmo_hf import ElmoConfig, ElmoForCoreference
+from elmo_hf import ElmoConfig, ElmoForCoreference, ElmoTokenizer
 from elmo_hf.model.coreference_head import Ranking
 from elmo_hf.model.features import Words
+from elmo_hf.runtime.batching import spell
 from elmo_hf.tasks import task_named
 from elmo_hf.tasks.coreference.data import Clusters, Sentences
+from elmo_hf.tasks.coreference.linking import ENGLISH_GROUPS, link
 from elmo_hf.tasks.interface import Data
 from elmo_hf_settings.reading import ReadOptions
 
 CORPORA = ["litbank", "ontogum"]
 MARKS_SINGLETONS = {"litbank": True, "ontogum": False}
-EXCERPT_WORDS = 1200  # the head looks back about half as far, and shorter texts give more steps
+EXCERPT_WORDS = 1200  # shorter texts give more steps
 TASK = task_named("coreference")
+SPELLER = ElmoTokenizer()
 
 
 class Document(NamedTuple):
@@ -42,6 +45,7 @@ class CoreferenceTeacher(Teacher[Document]):
         config = ElmoConfig(
             projection_size=self.encoder.size // 2,  # so that the head takes the encoder's vectors
             cell_size=self.encoder.size // 2,
+            head="pruning",
             head_gain=1,
             char_feature_filters=[],
             task_lstm_size=150,
@@ -58,8 +62,8 @@ class CoreferenceTeacher(Teacher[Document]):
         mask = padded(
             [sentence.new_ones(len(sentence), dtype=torch.bool) for sentence in sentences]
         )
-        no_characters = torch.empty(0)
-        return self.head(Words(mask, no_characters, None, padded(sentences)), mentions)
+        char_ids = spell(SPELLER, document.sentences)["char_ids"].to(mask.device)
+        return self.head(Words(mask, char_ids, None, padded(sentences)), mentions)
 
     def loss(self, batch: Document) -> Tensor:
         rows = [(*span, number) for number, spans in enumerate(batch.clusters) for span in spans]
@@ -68,18 +72,10 @@ class CoreferenceTeacher(Teacher[Document]):
 
     def clusters(self, document: Document) -> Clusters:
         ranking = self.rank(document)
-        steps_back = ranking.antecedent_logits.argmax(1).tolist()
-        cluster_of: Clusters = []  # for each mention so far
-        begun = []
-        for span, back, logit in zip(
-            ranking.spans.tolist(), steps_back, ranking.mention_logits.tolist(), strict=True
-        ):
-            cluster = cluster_of[-back] if back else []
-            cluster.append(tuple(span))
-            cluster_of.append(cluster)
-            if not back:
-                begun.append((cluster, MARKS_SINGLETONS[document.corpus] and logit > 0))
-        return [cluster for cluster, may_be_alone in begun if may_be_alone or len(cluster) > 1]
+        words = [word for sentence in document.sentences for word in sentence]
+        may_be_alone = (ranking.mention_logits > 0) & MARKS_SINGLETONS[document.corpus]
+        clusters = link(ranking, words, ENGLISH_GROUPS)
+        return [spans for first, spans in clusters.items() if may_be_alone[first] or len(spans) > 1]
 
     def dev_scores(self) -> dict[str, float]:
         scores = {}

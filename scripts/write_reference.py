@@ -11,6 +11,8 @@ from typing import get_args, get_type_hints
 
 import elmo_hf
 from elmo_hf.conversion import convert
+from elmo_hf.jobs.analysis.analyser import Analyser
+from elmo_hf.jobs.analysis.result import Analysis
 from elmo_hf.jobs.embedding.embedder import Embedder, Embedding
 from elmo_hf.jobs.reading import LabelledData
 from elmo_hf.jobs.scoring.job import TextScore
@@ -60,6 +62,13 @@ SECTIONS: dict[str, list[Documented]] = {
     ],
     **{f"The {task.noun}": task_section(task) for task in TASKS.values()},
     "Every task": [Predictor.predict, elmo_hf.predict_file],
+    "Several tasks at once": [
+        elmo_hf.analyse,
+        elmo_hf.analyse_file,
+        elmo_hf.load_analyser,
+        Analyser,
+        Analysis,
+    ],
     "Labelled data": [
         elmo_hf.read,
         LabelledData,

@@ -1,27 +1,34 @@
-"""The English model and tagger in the package."""
+"""The English models in the package."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
-from huggingface_hub import ModelCard
+from huggingface_hub import ModelCard, constants
+from safetensors import safe_open
 from transformers import AutoModel, AutoModelForTokenClassification, AutoTokenizer, pipeline
 
 import elmo_hf
 from elmo_hf.jobs.embedding.comparison import compare
+from elmo_hf.runtime.bundles import TASK_MODELS
 
 from support.models import save
+from support.task_data import RECORDS
 
 PLAYS = ["Let's play baseball", "The children play football", "I saw a play yesterday"]
 
 
 def test_it_is_small_and_loads_whole_in_full_precision():
     files = Path(elmo_hf.BUNDLED_MODEL).parent.glob("*/*")
-    assert sum(file.stat().st_size for file in files) <= 54 * 2**20
+    in_a_wheel = sum(len(zlib.compress(file.read_bytes(), 1)) for file in files)
+    assert in_a_wheel <= 59_000_000  # which leaves a megabyte for the code
     model, report = AutoModel.from_pretrained(elmo_hf.BUNDLED_MODEL, output_loading_info=True)
     assert model.dtype == torch.float32
     assert not any(report.values())
@@ -134,3 +141,101 @@ def test_both_folders_load_in_a_process_that_never_imports_the_package(tmp_path,
     )
     [ours] = elmo_hf.load().embed(["play"], layers="mix")
     np.testing.assert_allclose(json.loads(printed), ours.vectors[0], atol=1e-5)
+
+
+def test_the_package_stores_the_bilm_once():
+    def has_a_bilm(file):
+        with safe_open(file, "pt") as weights:
+            return any(".bilm." in name for name in weights.keys())  # noqa: SIM118
+
+    files = list(Path(elmo_hf.BUNDLED_MODEL).parent.glob("*/*.safetensors"))
+    assert len(files) == 7
+    assert [x.parent.name for x in files if has_a_bilm(x)] == ["english-tiny"]
+
+
+@pytest.mark.parametrize("name", TASK_MODELS)
+def test_a_copy_of_each_folder_is_a_whole_model(name, tmp_path, cli):
+    folder = shutil.copytree(cli("path", name).out.strip(), tmp_path / "copy", symlinks=True)
+    model, report = AutoModel.from_pretrained(folder, output_loading_info=True)
+    assert not report["missing_keys"]
+    torch.testing.assert_close(model.bilm.state_dict(), elmo_hf.load().model.bilm.state_dict())
+    assert (folder / "modeling_elmo.py").is_file()
+    assert ModelCard.load(folder / "README.md").data.language == "en"
+
+
+def test_a_path_into_the_package_that_an_adapter_has_recorded_gives_the_whole_tagger():
+    recorded = Path(elmo_hf.BUNDLED_MODEL).with_name("english-ner")
+    model = AutoModelForTokenClassification.from_pretrained(str(recorded))
+    torch.testing.assert_close(model.state_dict(), elmo_hf.load_tagger().model.state_dict())
+
+
+def test_without_a_writable_cache_a_model_loads_and_path_says_what_is_wrong(
+    tmp_path, monkeypatch, cli
+):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "file" / "cache"))
+    assert list(elmo_hf.load_tagger("pos").label([["She", "sings"]])) == [["PRON", "VERB"]]
+    assert str(tmp_path / "file") in cli("path", "pos", status=1).err
+
+
+def test_a_folder_that_has_lost_its_weights_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path))
+    (elmo_hf.download("pos") / "model.safetensors").unlink()
+    assert list(elmo_hf.load_tagger("pos").label([["She", "sings"]])) == [["PRON", "VERB"]]
+
+
+def test_a_local_model_hides_a_bundled_name_but_a_folder_of_data_does_not(
+    tagger_folder, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pos").mkdir()
+    (tmp_path / "pos" / "train.conll").touch()
+    assert "NOUN" in elmo_hf.load_tagger("pos").model.config.label_names
+    shutil.copytree(tagger_folder, tmp_path / "pos", dirs_exist_ok=True)
+    assert "B-PER" in elmo_hf.load_tagger("pos").model.config.label_names
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (["roles"], "[Ada Lovelace ARG0] [wrote V] [a program ARG1]"),
+        (["coreference"], "[She 1]"),
+        (["coreference", "--format=resolved"], "in 1843. Ada Lovelace lived in London.\n"),
+        (["answer", "--question=Where did Ada live?"], "lived in [London characters"),
+        (["tag", "--model=pos"], "[wrote VERB]"),
+    ],
+)
+def test_every_task_works_without_training(command, expected, tmp_path, cli):
+    (tmp_path / "text").write_text("Ada Lovelace wrote a program in 1843. She lived in London.\n")
+    assert expected in cli(*command, tmp_path / "text").out
+
+
+def test_classify_without_a_model_says_how_to_train_one(tmp_path, cli):
+    (tmp_path / "text").write_text("A fine film\n")
+    printed = cli("classify", tmp_path / "text", status=1).err
+    assert "elmo-hf finetune DATA --task classification" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "task"), [("answerer", "answering"), ("roles", "roles"), ("resolver", "coreference")]
+)
+def test_a_run_goes_on_from_each_head_even_into_a_folder_of_its_name(
+    name, task, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    rows = RECORDS[task][:4]
+    record = elmo_hf.finetune(rows, rows, name, task=task, model=name, epochs=1)
+    assert record["keeps_head"]
+    assert elmo_hf.finetune(rows, rows, name, resume=True) == record
+
+
+def test_the_tagger_finds_names_beside_a_hyphen():
+    text = "The London-based firm hired an ex-Google engineer during the U.S.-China talks."
+    [result] = elmo_hf.load_tagger().tag([text])
+    assert [x.text for x in result.entities] == ["London", "Google", "U.S.", "China"]
+
+
+def test_few_examples_give_a_trained_answerer_no_extra_epochs(tmp_path):
+    rows = RECORDS["answering"][:4]
+    record = elmo_hf.finetune(rows, rows, tmp_path, task="answering", model="answerer")
+    assert len(record["loss_by_epoch"]) == 2

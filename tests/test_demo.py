@@ -269,7 +269,8 @@ def test_by_default_the_demo_has_a_tab_for_each_bundled_model():
 
     parts = build().get_config_file()["components"]
     titles = [part["props"]["label"] for part in parts if part["type"] == "tabitem"]
-    assert {x.form.title for x in TASKS.values() if x.is_bundled} < set(titles)
+    assert {x.form.title for x in TASKS.values() if x.bundled} < set(titles)
+    assert "Word labels" in titles
 
 
 def test_the_demo_refuses_a_model_that_it_has_no_tab_for(model_folder, tagger_folder, cli):

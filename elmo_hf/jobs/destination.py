@@ -24,6 +24,6 @@ class Destination:
         """Say whether a result has to name the file that it comes from."""
         return are_several(self._inputs)
 
-    def write(self, parts: Iterable[str], model: str | Path) -> None:
-        """Write the text, unless it would replace an input or a part of the model."""
-        write_text(parts, self.file, reads=[*self._inputs, model])
+    def write(self, parts: Iterable[str], *models: str | Path) -> None:
+        """Write the text, unless it would replace an input or a part of a model."""
+        write_text(parts, self.file, reads=[*self._inputs, *models])

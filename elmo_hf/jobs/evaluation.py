@@ -6,7 +6,7 @@ from elmo_hf.io.atomic import require_replaceable
 from elmo_hf.io.results import as_rows, format_for, write_text
 from elmo_hf.io.sources import Source, paths_of
 from elmo_hf.published import resolve
-from elmo_hf.runtime.loading import BUNDLED_TAGGER, load_config
+from elmo_hf.runtime.loading import load_config
 from elmo_hf.tasks import task_named
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.spans import Scores
@@ -44,7 +44,7 @@ def evaluate(
     1.0
     """
     if not isinstance(model, Predictor):
-        folder = resolve(model, BUNDLED_TAGGER)
+        folder = resolve(model, "tagger")
         saved_task = task_named(load_config(folder).task or DEFAULT_TASK)
         model = saved_task.predictor.load(folder, device, precision)
     task, config = task_named(model.task), model.model.config

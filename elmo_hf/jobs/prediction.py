@@ -37,8 +37,8 @@ def predict_file(
         source: A file, a list of `Path`s, a folder, or "-" for standard input; or rows in Python.
         output: A file, or None for standard output.
         model: A model of the `task`, named as for `load`. So are `device` and `precision`.
-        output_format: "text", "colour", "html", "jsonl", "tsv", "csv" or "conll", as far as the
-            task has it. By default the extension of `output` names it.
+        output_format: "text", "colour", "html", "jsonl", "tsv", "csv", "conll" or "resolved", as
+            far as the task has it. By default the extension of `output` names it.
 
     >>> predict_file(["Ada Lovelace lived in London."], None, output_format="text")
     the text:1: [Ada Lovelace PER] lived in [London LOC].

@@ -4,12 +4,16 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from typing import TypeVar
 
+import numpy as np
+import torch
+from torch import Tensor
 from transformers import BatchEncoding
 
 from elmo_hf.io.records import Place
+from elmo_hf.model.characters import numbered
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 
 from .devices import explaining_gpu_failures
@@ -91,6 +95,16 @@ def encode(tokenizer: ElmoTokenizer, batch: list[list[str]], labels: bool = Fals
         return_tensors="pt",
         return_labels=labels,
     )
+
+
+def spell(tokenizer: ElmoTokenizer, batch: Sequence[Sequence[str]]) -> dict[str, Tensor]:
+    """Give a model's inputs, as `encode` does, but spell each distinct word only once."""
+    row_of = numbered(list(dict.fromkeys(chain(*batch))))
+    rows = np.full((len(batch), max(map(len, batch))), len(row_of))  # the last row is padding
+    for index, words in enumerate(batch):
+        rows[index, : len(words)] = [row_of[word] for word in words]
+    tables = tokenizer.word_tables(list(row_of))
+    return {name: torch.from_numpy(table[rows]) for name, table in tables.items()}
 
 
 def map_batches(

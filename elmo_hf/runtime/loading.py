@@ -18,11 +18,6 @@ from elmo_hf_settings import PRECISION, PRECISIONS
 
 from .devices import choose_device, explaining_gpu_failures
 
-BUNDLED = Path(__file__).parents[1] / "bundled"
-BUNDLED_MODEL = str(BUNDLED / "english-tiny")
-BUNDLED_TAGGER = str(BUNDLED / "english-ner")
-BUNDLED_ENCODER = str(BUNDLED / "english-sentences")
-BUNDLED_NAMES = {"tagger": BUNDLED_TAGGER, "sentences": BUNDLED_ENCODER}  # besides "bundled"
 HALF_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 RECORDS = {"finetune": "finetuning.json", "pretrain": "pretraining.json"}  # of a run, by command
 

@@ -97,6 +97,7 @@ class Task(ABC, Generic[Input, Target]):
     predictor: ClassVar[type[Predictor]]  # which also names the model's class
     curves: ClassVar[Sequence[str]] = ()  # scores that are recorded by epoch, beside the measure
     goes_on_with_a_teacher: ClassVar[bool] = True  # whether a trained head is then kept
+    forgets_in_extra_epochs: ClassVar[bool] = False  # as a trained head may, on few examples
 
     def __init__(self, entry: TaskEntry) -> None:
         self.entry, self.name = entry, entry.name

@@ -24,6 +24,7 @@ from elmo_hf_settings.reading import ReadOptions
 from .predictor import Output, Predictor
 
 PASSAGE_OPTIONS = options_of(ReadOptions, "wrapped", "pretokenized", "text_column", "language")
+DOCUMENT_FORMATS = [x for x in FORMAT_NAMES if x not in ("text", "conllu")]  # a file is read whole
 
 Found = TypeVar("Found")
 
@@ -34,6 +35,10 @@ class Passage(NamedTuple):
     text: str
     sentences: list[list[Offsets]]
     keeps_lines_apart: bool = False  # though a sentence has several, as under `lines`
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.sentences))
 
     def words(self, sentence: Sequence[Offsets]) -> list[str]:
         return [self.text[start:end] for start, end in sentence]
@@ -47,15 +52,23 @@ class PassagePredictor(Predictor[Passage, Output]):
 
     input_formats: ClassVar[Sequence[str]] = FORMAT_NAMES
 
+    @property
+    def splitting_rules(self) -> tuple[str | None, ...]:
+        """Two predictors split any text alike if these are equal."""
+        tokenizer = self.tokenizer
+        rules = tokenizer.split, tokenizer.word_style, tokenizer.unspaced_scripts
+        return (self.model.config.language, *rules, *sorted(tokenizer.added_tokens_encoder))
+
+    def split(self, document: Document, reading: ReadOptions) -> Passage:
+        with naming(document.place):
+            return self._split(document.text, document.place.number, reading, document)
+
+    def predict_passages(self, passages: Iterable[Passage]) -> Iterator[Output]:
+        return self._run(passages)
+
     def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Passage]]:
-        unsplit = replace(reading, pretokenized=False)  # since offsets need the text as it is
-        documents = read_documents(source, unsplit, self.input_formats)
-        wrapped = False if reading.lines else reading.wrapped
-        for document, is_joined in _join_wrapped_lines(documents, wrapped):
-            options = replace(reading, wrapped=True) if is_joined else reading
-            with naming(document.place):
-                passage = self._split(document.text, document.place.number, options, document)
-            yield document, passage
+        for document, options in read_passages(source, reading, self.input_formats):
+            yield document, self.split(document, options)
 
     def _prepare(self, texts: Iterable[object], reading: ReadOptions) -> Iterator[Passage]:
         found = texts_in(texts, reading.text_columns)
@@ -95,6 +108,17 @@ class PassagePredictor(Predictor[Passage, Output]):
             words = find_words(part, self.tokenizer, reading.pretokenized)
             yield [(offset + start, offset + end) for start, end in words]
             offset += len(part)
+
+
+def read_passages(
+    source: Source, reading: ReadOptions, formats: Sequence[str]
+) -> Iterator[tuple[Document, ReadOptions]]:
+    """Yield each document, with the options by which it is to be split."""
+    unsplit = replace(reading, pretokenized=False)  # since offsets need the text as it is
+    documents = read_documents(source, unsplit, formats)
+    wrapped = False if reading.lines else reading.wrapped
+    for document, is_joined in _join_wrapped_lines(documents, wrapped):
+        yield document, replace(reading, wrapped=True) if is_joined else reading
 
 
 def map_sentences(

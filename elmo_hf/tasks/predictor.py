@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
@@ -12,8 +13,10 @@ from elmo_hf.io.sources import Source, paths_of
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.published import resolve
-from elmo_hf.runtime.loading import BUNDLED_MODEL, load_config, load_model
+from elmo_hf.runtime.loading import load_config, load_model
 from elmo_hf.sharing.cards import language_of
+from elmo_hf.training.layer_cache import LayerCache
+from elmo_hf_settings import MODEL
 from elmo_hf_settings.options import given, takes, warn_of_no_effect
 from elmo_hf_settings.reading import QUESTION_OPTIONS, SENTENCE_OPTIONS, TEXT_OPTIONS, ReadOptions
 from elmo_hf_settings.tasks import TASKS
@@ -36,27 +39,40 @@ class Predictor(ABC, Generic[Input, Output]):
 
     task: ClassVar[str]
     model_class: ClassVar[type[ElmoTaskModel]]
-    bundled: ClassVar[str] = BUNDLED_MODEL  # what the name "bundled" stands for
 
     def __init__(self, model: ElmoTaskModel, tokenizer: ElmoTokenizer) -> None:
         self.model, self.tokenizer = model, tokenizer
+        self.cache: LayerCache | None = None
 
     @classmethod
     def load(cls: type[Self], name: str | Path, device: str | None, precision: str) -> Self:
-        name = resolve(name, cls.bundled)
+        entry = TASKS[cls.task]
+        if name == MODEL and entry.bundled is None:
+            raise ValueError(
+                f"there is no bundled {entry.noun}, since the labels are your own. Train one with "
+                f"`elmo-hf finetune DATA --task {cls.task} --output FOLDER`, and then give that "
+                "folder as the model (--model)"
+            )
+        name = resolve(name, entry.bundled or MODEL)
         config = load_config(name)
         is_a_users_subclass = config.task is None and config.head is not None  # of format 1
         if config.task != cls.task and not is_a_users_subclass:
             other = f"its task is {config.task}, and " if config.task else ""
             advice = f"`elmo-hf finetune --task {cls.task}` trains one"
-            raise ValueError(f"{name} is not a {TASKS[cls.task].noun}: {other}{advice}")
+            raise ValueError(f"{name} is not a {entry.noun}: {other}{advice}")
         model, tokenizer = load_model(cls.model_class, name, device, precision)
         model.config.language = model.config.language or language_of(name)
         return cls(model, tokenizer)
 
     @property
     def runner(self) -> Runner:
-        return Runner(self.model, self.tokenizer)
+        return Runner(self.model, self.tokenizer, self.cache)
+
+    def with_cache(self: Self, cache: LayerCache | None) -> Self:
+        """Return a twin that takes the biLM's layers from this cache."""
+        twin = copy(self)
+        twin.cache = cache
+        return twin
 
     @takes(*PREDICTION_OPTIONS)
     def predict(
@@ -78,10 +94,7 @@ class Predictor(ABC, Generic[Input, Output]):
         >>> [(entity["text"], entity["type"]) for entity in result.to_dict()["entities"]]
         [('Ada Lovelace', 'PER'), ('London', 'LOC')]
         """
-        if isinstance(source, str | bytes):
-            raise TypeError(
-                "expected several texts, not one string: put it in a list, or name a file by a Path"
-            )
+        require_several(source)
         reading = read_options(self.task, options, reading)
         if paths_of(source) is None and isinstance(source, Iterable):
             return self._run(self._prepare(source, reading))
@@ -106,6 +119,13 @@ class Predictor(ABC, Generic[Input, Output]):
     @abstractmethod
     def _run(self, inputs: Iterable[Input]) -> Iterator[Output]:
         """Yield a result for each input, in order and without waiting for the last."""
+
+
+def require_several(texts: Source) -> None:
+    if isinstance(texts, str | bytes):
+        raise TypeError(
+            "expected several texts, not one string: put it in a list, or name a file by a Path"
+        )
 
 
 def read_options(

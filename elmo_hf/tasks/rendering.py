@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from elmo_hf.io.documents import Document
+from elmo_hf.io.records import peek
 from elmo_hf.io.results import Row, as_rows
 from elmo_hf.io.text import printable
 
@@ -23,6 +24,8 @@ STYLE = """<style>
 .legend { display: flex; flex-wrap: wrap; gap: 0.3em 1em }
 .results .legend :is(dt, dd) { display: inline; margin: 0 0.3em 0 0; padding: 0 }
 .results .legend dt { padding: 0.1em 0.4em; border-radius: 0.3em; font-weight: bold }
+.results > :is(h1, h2) { margin: 0.5rem 0 0; font: bold 1.2rem sans-serif }
+.results > h1 { font-size: 1.5rem }
 </style>"""
 _HEAD = f"""<!DOCTYPE html>
 <meta charset="utf-8">
@@ -40,17 +43,41 @@ def render(
     if kind in ("jsonl", "tsv", "csv"):
         yield from as_rows(_rows(results, is_table=kind != "jsonl"), kind)
         return
+    named: Iterator[tuple[str, Result]]
     named = ((_name(document, names_files), result) for document, result in results)
     if kind == "conll":
         yield from (_as_conll(result, name) for name, result in named)
+    elif kind == "resolved":
+        rewritten = ((name, View(result.rewritten())) for name, result in named)
+        yield from (marked(x, "text") for name, view in rewritten for x in _named([view], name))
     elif kind == "html":
+        first, named = peek(named, 1)
+        has_sections = any(result.sections() for _, result in first)
         yield _HEAD
-        yield from as_html(named, kind)
+        yield from _as_html_sections(named) if has_sections else as_html(named, kind)
         yield "</body>\n"
     else:
         legend = Legend()
         for name, result in named:
-            yield from (marked(view, kind, legend) for view in _named(result.views(), name))
+            views = result.views() or _section_views(result)
+            yield from (marked(view, kind, legend) for view in _named(views, name))
+
+
+def _as_html_sections(results: Iterable[tuple[str, Result]]) -> Iterator[str]:
+    for name, result in results:
+        if name:
+            yield f"<h1>{escape(printable(name))}</h1>"
+        for title, section in result.sections().items():
+            yield f'<h2>{escape(title)}</h2><section class="results">'
+            yield from as_html([("", section)], "html")
+            yield "</section>"
+
+
+def _section_views(result: Result) -> list[View]:
+    views = []
+    for title, section in result.sections().items():
+        views += [View(f"# {title}\n"), *(view.as_line() for view in section.views())]
+    return views
 
 
 def as_html(results: Iterable[tuple[str, Result]], kind: str) -> Iterator[str]:

@@ -71,6 +71,14 @@ class Result(ABC):
         """Return the marked texts that show the result on a terminal or a page."""
         return []
 
+    def sections(self) -> "dict[str, Result]":
+        """Return the results that show this one in parts, by their titles, if it has no views."""
+        return {}
+
+    def rewritten(self) -> str:
+        """Return the text as the model would rewrite it, for the format "resolved"."""
+        raise NotImplementedError
+
     def explain(self, key: str) -> str:
         """Say what the marks with this key mean, for the legend of a page."""
         return "as in the model's training data"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,10 +10,9 @@ from torch import Tensor
 from transformers.utils import ModelOutput
 
 from elmo_hf.engines import run_alone
-from elmo_hf.model.characters import numbered
 from elmo_hf.model.modeling_elmo import ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.runtime.batching import batches, map_batches
+from elmo_hf.runtime.batching import batches, map_batches, spell
 from elmo_hf.runtime.devices import explaining_gpu_failures
 from elmo_hf.training.layer_cache import LayerCache
 
@@ -58,7 +56,7 @@ class Runner:
         """Move a batch to the model's device, and add the biLM's layers if they are cached."""
         inputs = dict(batch.inputs)
         if self.cache is not None:
-            inputs["bilm_layers"] = self.cache.batch(batch.sentences)
+            inputs["bilm_layers"] = self.cache.batch(batch.sentences).to(self.model.dtype)
         device = self.model.device
         return {name: x.to(device) for name, x in inputs.items()}
 
@@ -93,19 +91,13 @@ class Runner:
 
 
 def tokenized(items: Sequence[Item], tokenizer: ElmoTokenizer) -> Batch:
-    """Make a batch of single texts or pairs, padded on the right, spelling each word only once."""
+    """Make a batch of single texts or pairs, padded on the right."""
     firsts = [item.texts[0] for item in items]
     seconds = [item.texts[1] if len(item.texts) > 1 else [] for item in items]
-    distinct = list(dict.fromkeys(chain(*firsts, *seconds)))
-    row_of, padding_row = numbered(distinct), len(distinct)
-    rows = np.full((len(items), max(item.size for item in items)), padding_row)
-    types = np.zeros_like(rows)
-    for index, (first, second) in enumerate(zip(firsts, seconds, strict=True)):
-        length = len(first) + len(second)
-        rows[index, :length] = [row_of[word] for word in chain(first, second)]
-        types[index, len(first) : length] = 1
-
-    tables = tokenizer.word_tables(distinct)
-    inputs = {name: torch.from_numpy(table[rows]) for name, table in tables.items()}
+    pairs = list(zip(firsts, seconds, strict=True))
+    inputs = spell(tokenizer, [[*first, *second] for first, second in pairs])
+    types = np.zeros(inputs["attention_mask"].shape, dtype=np.int64)
+    for index, (first, second) in enumerate(pairs):
+        types[index, len(first) : len(first) + len(second)] = 1
     inputs["token_type_ids"] = torch.from_numpy(types)
     return Batch(inputs, firsts + seconds if any(seconds) else firsts)

@@ -1,8 +1,10 @@
-"""A frozen biLM's layers are computed once, and then read from a cache in every epoch."""
+"""A frozen biLM's layers are computed once, and then read by every epoch or every head."""
 
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
+from functools import cached_property
+from io import BufferedRandom
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
-from elmo_hf.runtime.batching import encode, map_batches
+from elmo_hf.runtime.batching import map_batches, spell
 from elmo_hf.runtime.progress import progress_bar
 
 
@@ -23,23 +25,28 @@ class OnDisk(NamedTuple):
 
 
 class LayerCache:
-    """A cache keeps up to `budget` bytes in memory, and the rest in a file in `folder`."""
+    """A cache keeps up to `budget` bytes in memory, and the rest in a temporary file."""
 
     def __init__(
-        self, model: ElmoModel, tokenizer: ElmoTokenizer, budget: float, folder: Path
+        self, model: ElmoModel, tokenizer: ElmoTokenizer, budget: float, folder: Path | None = None
     ) -> None:
         self.model, self.tokenizer, self.budget = model, tokenizer, budget
-        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115  (it closes with the cache)
+        self.folder = folder  # of that file, by default the system's
         self.entries: dict[tuple[str, ...], np.ndarray | OnDisk] = {}
 
-    def add(self, sentences: Iterable[Sequence[str]]) -> None:
+    @cached_property
+    def file(self) -> BufferedRandom:
+        return tempfile.TemporaryFile(dir=self.folder)  # it closes with the cache
+
+    def add(self, sentences: Iterable[Sequence[str]], shows_progress: bool = False) -> None:
         """Compute and store the layers of the sentences that the cache lacks."""
         new = [x for x in dict.fromkeys(map(tuple, sentences)) if x not in self.entries]
         if not new:
             return
         results = map_batches(self._compute, map(list, new), size=len)
-        counted = progress_bar(results, len(new), " sentences", delay=2)
-        for words, layers in zip(new, counted, strict=True):
+        if shows_progress:
+            results = iter(progress_bar(results, len(new), " sentences", delay=2))
+        for words, layers in zip(new, results, strict=True):
             self.budget -= layers.nbytes
             if self.budget >= 0:
                 self.entries[words] = layers
@@ -54,7 +61,7 @@ class LayerCache:
 
     @torch.no_grad()
     def _compute(self, batch: list[list[str]]) -> list[np.ndarray]:
-        inputs = encode(self.tokenizer, batch).to(self.model.device)
+        inputs = {name: x.to(self.model.device) for name, x in spell(self.tokenizer, batch).items()}
         mask, closed = inputs["attention_mask"].bool(), self.model.config.mix_layer_norm
         layers, _ = self.model.bilm(
             inputs["char_ids"], inputs.get("vocab_ids"), mask, closed=closed

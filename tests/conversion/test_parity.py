@@ -170,6 +170,7 @@ def test_zeros_after_the_end_of_a_word_are_padding(tmp_path):
 def test_bidaf_agrees_with_allennlp(tmp_path):
     folder = REFERENCE / "checkpoints" / "allennlp-bidaf"
     convert(folder / "model.tar.gz", tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path).tokenize("co-op") == ["co", "-", "op"]
     cases = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     questions, passages = ([case[key] for case in cases] for key in ("question", "passage"))
     inputs = AutoTokenizer.from_pretrained(tmp_path)(

@@ -173,3 +173,27 @@ def test_a_tokens_vector_stays_with_it_when_the_document_changes(model_folder):
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[:2])
     np.testing.assert_array_equal(doc[-1].vector, expected)
+
+
+STORY = "Ada Lovelace wrote a program.  She lived in London."
+
+
+@pytest.mark.parametrize("earlier", [[], ["sentencizer"]])
+def test_spacy_gets_the_frames_and_clusters_that_the_predictors_find(earlier):
+    nlp = spacy.blank("en")
+    for name in [*earlier, "elmo_roles", "elmo_coreference"]:
+        nlp.add_pipe(name)
+    empty, doc = nlp.pipe([" ", STORY])
+    assert not empty.spans
+    [expected] = elmo_hf.analyse([STORY], ["roles", "coreference"])
+    assert expected.frames and expected.clusters
+    for copy in doc, nlp(doc), Doc(nlp.vocab).from_bytes(doc.to_bytes()):
+        assert [[(x.start_char, x.text, x.label_) for x in y] for y in copy._.elmo_frames] == [
+            [(x.start, x.text, x.role) for x in [y.predicate, *y.arguments]]
+            for y in expected.frames
+        ]
+        assert [[(x.start_char, x.text) for x in y] for y in copy._.elmo_clusters] == [
+            [(x.start, x.text) for x in y] for y in expected.clusters
+        ]
+        assert copy._.elmo_resolved_text == STORY.replace("She", "Ada Lovelace")
+    assert [x.text for x in doc.spans["coref_clusters_1"]] == ["Ada Lovelace", "She"]

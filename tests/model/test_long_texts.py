@@ -45,6 +45,7 @@ def sizes(name, length, second):
         ("classifier", None),
         ("classifier", "long"),
         ("answerer", "question"),
+        ("matching answerer", "question"),
         ("resolver", None),
     ],
 )

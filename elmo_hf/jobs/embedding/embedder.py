@@ -14,7 +14,8 @@ from elmo_hf.model.modeling_elmo import ElmoModel
 from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import split_words, windows
-from elmo_hf.runtime.loading import BUNDLED_MODEL, load_model
+from elmo_hf.runtime.bundles import BUNDLED_MODEL
+from elmo_hf.runtime.loading import load_model
 from elmo_hf_settings import LAYERS, PRECISION
 
 from .layers import require_known, shape_of

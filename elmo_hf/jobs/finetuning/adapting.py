@@ -24,10 +24,11 @@ DIGEST = "unlabelled_sha256"
 
 
 def adaptation_of(
-    task: AnyTask, base: str | Path, train: AnyData, device: str | None
+    task: AnyTask, base: str | Path, train: AnyData, device: str | None, word_style: str
 ) -> Adaptation[Any, Any] | None:
     """Return the task as it adapts the model in `base`, or None if it only goes on training it."""
     trained = Runner(*load_model(task.predictor.model_class, base, device))
+    trained.tokenizer.set_word_style(word_style)  # for the text that it rehearses
     adaptation = task.adapt(trained, train)
     if adaptation is not None and train.examples and (kept := ", ".join(adaptation.kept())):
         print(printable(f"The data never label {kept}, which the model keeps."), file=sys.stderr)

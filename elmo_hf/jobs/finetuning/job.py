@@ -19,7 +19,7 @@ from .adapting import adaptation_of, agreement, with_rehearsals
 from .paths import forget_paths, without_paths
 from .run import RECORD, Run
 from .splits import SPLIT_VERSION, digest, hold_out
-from .start import settings_of_its_head, starting_model
+from .start import settings_of_its_head, starting_model, word_style_of
 from .teaching import NO_DATA, learn_from_a_teacher, without_labelled_data
 
 
@@ -68,13 +68,15 @@ def finetune(
             raise ValueError("--teacher and --unlabelled go together: a model, and text to label")
         data = _read(task, train, reading, has_teacher=bool(chosen.get("teacher")))
 
-        base = starting_model({**defaults, **chosen})
+        base = starting_model({**defaults, **chosen}, output)
         inherited = None if earlier else settings_of_its_head(task, base, chosen, data)
-        record = _first_record(earlier, None if inherited is None else load_config(base))
+        record = _first_record(earlier, None if inherited is None else base, data)
         training, held_out = _split(task, data, dev, reading, record)
         adaptation = None
         if record["base_labels"] and not _has_finished(earlier):
-            adaptation = adaptation_of(task, base, training, run_options.device)
+            adaptation = adaptation_of(
+                task, base, training, run_options.device, record["word_style"]
+            )
         if inherited and adaptation and adaptation.freezes_trunk:
             del inherited["learning_rate"]  # what is trained is new, and takes the usual rate
         recipe = Finetuning(**{**defaults, **(inherited or {}), **chosen})
@@ -93,6 +95,7 @@ def finetune(
             run_options=run_options,
             base=base,
             keeps_head=record["keeps_head"],
+            word_style=record["word_style"],
             data=data,
             train=training,
             dev=held_out,
@@ -119,14 +122,15 @@ def _read(task: AnyTask, train: Source | None, reading: ReadOptions, has_teacher
     return data
 
 
-def _first_record(earlier: RunRecord, trained: ElmoConfig | None) -> RunRecord:
+def _first_record(earlier: RunRecord, trained: str | Path | None, data: AnyData) -> RunRecord:
     """Begin the record with what a resumed run must do as it did, whichever release began it."""
     if not earlier:
         return {
             "format_version": FORMAT_VERSION,
             "split_version": SPLIT_VERSION,
             "keeps_head": trained is not None,
-            "base_labels": [] if trained is None else trained.label_names,
+            "base_labels": [] if trained is None else load_config(trained).label_names,
+            "word_style": word_style_of(data, trained),
         }
     version = earlier.get("format_version", FORMAT_VERSION)
     return {
@@ -134,6 +138,7 @@ def _first_record(earlier: RunRecord, trained: ElmoConfig | None) -> RunRecord:
         "split_version": earlier.get("split_version", version),
         "keeps_head": earlier.get("keeps_head", False),
         "base_labels": earlier.get("base_labels", []),
+        "word_style": earlier.get("word_style", "plain"),
     }
 
 

@@ -58,6 +58,7 @@ class Run:
     run_options: FinetuningRun
     base: str | Path  # the model that it starts from
     keeps_head: bool  # whether it goes on from that model's head, or makes a new one
+    word_style: str  # in which the model is to split raw text
     data: AnyData  # all the given examples, which decide the labels and the table of words
     train: AnyData
     dev: AnyData
@@ -104,7 +105,9 @@ class Run:
         if checkpoint := checkpoints.last_checkpoint(self.output):
             return load_model(self.task.predictor.model_class, checkpoint)
         start = with_its_head if self.keeps_head else with_a_new_head
-        return start(self.task, self.recipe, self.base, self.data, self.train)
+        model, tokenizer = start(self.task, self.recipe, self.base, self.data, self.train)
+        tokenizer.set_word_style(self.word_style)
+        return model, tokenizer
 
     def _layer_cache(self, data: TaskTrainingData) -> LayerCache | None:
         """Return a cache of the biLM's layers, or None if they can change during training."""
@@ -113,7 +116,7 @@ class Run:
         if not config.use_elmo or not config.freeze_bilm or config.passage_carries_state:
             return None
         cache = LayerCache(model.elmo, tokenizer, self.run_options.cache_mb * 2**20, self.output)
-        cache.add(words for item in data.items for words in item.texts)
+        cache.add((words for item in data.items for words in item.texts), shows_progress=True)
         return cache
 
     def _plan(self, data: TaskTrainingData, evidence: float) -> loop.Plan:

@@ -19,9 +19,11 @@ from elmo_hf.model.label_schemes import as_iob2
 from elmo_hf.model.modeling_elmo import ElmoModel, ElmoTaskModel
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.model.unspaced import rule_for
+from elmo_hf.model.word_styles import style_for
 from elmo_hf.published import resolve
+from elmo_hf.runtime.bundles import BUNDLED_MODEL, NAMES, bundled_folder
 from elmo_hf.runtime.language import detect_language
-from elmo_hf.runtime.loading import BUNDLED_ENCODER, BUNDLED_MODEL, load_config, load_model
+from elmo_hf.runtime.loading import load_config, load_model
 from elmo_hf.sharing.cards import language_of
 from elmo_hf.tasks import AnyData, AnyTask
 from elmo_hf.tasks.interface import UnfitHeadError
@@ -38,14 +40,16 @@ RESIDUES = set("ABCDEFGHIJKLMNOPQRSTUVWXYZ*-.")
 Start = tuple[ElmoTaskModel, ElmoTokenizer]
 
 
-def starting_model(chosen: Mapping[str, object]) -> str | Path:
+def starting_model(chosen: Mapping[str, object], output: Path) -> str | Path:
     """Find the model to build on. The bundled one brings its sentence encoder, if that serves."""
-    base = resolve(str(chosen.get("model", Finetuning.model)))
+    name = str(chosen.get("model", Finetuning.model))
+    is_its_output = name in NAMES and Path(name).resolve() == output.resolve()
+    base = bundled_folder(name) if is_its_output else resolve(name)
     is_bundled = Path(base).resolve() == Path(BUNDLED_MODEL).resolve()
     is_a_new_encoder = chosen.get("task") == "similarity" and chosen.get("teacher")
-    return (
-        BUNDLED_ENCODER if is_bundled and _reads_a_pooler(chosen) and not is_a_new_encoder else base
-    )
+    if is_bundled and _reads_a_pooler(chosen) and not is_a_new_encoder:
+        return bundled_folder("sentences")
+    return base
 
 
 def _reads_a_pooler(options: Mapping[str, object]) -> bool:
@@ -88,7 +92,8 @@ def settings_of_its_head(
     more = f", with the new labels {', '.join(added)}" if added else ""
     print(printable(f"Going on from the head of {base}{more}."), file=sys.stderr)
     rate = task.entry.learning_rate if added else CONTINUING_RATE
-    return {**kept, "dropout": config.classifier_dropout, "learning_rate": rate}
+    epochs = task.entry.epochs if task.forgets_in_extra_epochs and not added else None
+    return {**kept, "dropout": config.classifier_dropout, "learning_rate": rate, "epochs": epochs}
 
 
 def _layers_used(config: ElmoConfig) -> str:
@@ -97,6 +102,13 @@ def _layers_used(config: ElmoConfig) -> str:
     if config.mix_top_only:
         return "top"
     return "mix" if config.use_elmo else "none"
+
+
+def word_style_of(data: AnyData, trained: str | Path | None) -> str:
+    """Choose how the model will split raw text: as the data's source did, or as it did before."""
+    usual = ElmoTokenizer.from_pretrained(trained).word_style if trained else "plain"
+    given = [x for x in data.examples if data.is_split and x.raw is None]
+    return style_for([word for example in given for word in _strings(example.input)], usual)
 
 
 def with_its_head(

@@ -46,7 +46,9 @@ def learn_from_a_teacher(run: Run, texts: Source, reading: ReadOptions, record: 
             run.run_options.device,
             folder,
             mapping={pair[0]: pair[1] for pair in run.recipe.teacher_labels or []},
-            tokenizer=ElmoTokenizer.from_pretrained(run.base, unspaced_scripts="split"),
+            tokenizer=ElmoTokenizer.from_pretrained(
+                run.base, unspaced_scripts="split", word_style=run.word_style
+            ),
             adds_labels=not run.train.examples,
         )
         taught = _taught_data(run, options, record)

@@ -18,7 +18,7 @@ from elmo_hf.model.unspaced import LONGEST_WORD, USUAL_WORD
 from elmo_hf.model.word_pattern import UNSPACED
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import MAX_SENTENCE_WORDS
-from elmo_hf.runtime.loading import BUNDLED_TAGGER, load_config
+from elmo_hf.runtime.loading import load_config
 from elmo_hf.runtime.sentences import word_limit
 from elmo_hf.sharing.cards import CARD, derived_from, literal
 from elmo_hf.tasks import task_named
@@ -39,7 +39,7 @@ UNSEGMENTED = (  # a text that `require_segmented` refuses
 
 def export_standalone(model: str | Path, out: Path) -> None:
     require_vacant(out)
-    name = resolve(model, BUNDLED_TAGGER)
+    name = resolve(model, "tagger")
     task = load_config(name).task
     if task not in GRAPHS:
         found = f"is for {task}" if task else "has no head"

@@ -12,7 +12,7 @@ from elmo_hf.runtime.batching import naming, words_of
 from elmo_hf.runtime.sentences import find_words
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Mark, Result, View
-from elmo_hf_settings import PRECISION
+from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import options_of, takes
 from elmo_hf_settings.reading import ReadOptions
 
@@ -100,18 +100,16 @@ class Answerer(Predictor[Asked, Answer]):
 
 
 def load_answerer(
-    model: str | Path, device: str | None = None, precision: str = PRECISION
+    model: str | Path = MODEL, device: str | None = None, precision: str = PRECISION
 ) -> Answerer:
     """Load a model that finds the answer to a question in a passage.
 
     Args:
-        model: A folder, a Hub repository, or "bidaf", AllenNLP's published model. `device` and
-            `precision` are as for `load`.
+        model: By default the bundled English one, and "bidaf" is AllenNLP's published model. All
+            three arguments are as for `load`.
 
     >>> passage = "Ada lived in London, and Alan lived in Manchester."
-    >>> rows = [("Where did Ada live?", passage, "London"), ("Who else?", passage, "Alan")]
-    >>> _ = finetune(rows * 4, rows, "example-answerer", task="answering", epochs=15)
-    >>> [answer] = load_answerer("example-answerer").answer([("Where did Ada live?", passage)])
+    >>> [answer] = load_answerer().answer([("Where did Ada live?", passage)])
     >>> answer.text, answer.start
     ('London', 13)
     """

@@ -27,6 +27,7 @@ Quotes = list[Quote]
 
 class Answering(Task[Question, Quotes]):
     predictor = Answerer
+    forgets_in_extra_epochs = True
 
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None

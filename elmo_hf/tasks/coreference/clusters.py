@@ -1,4 +1,4 @@
-"""This module gives a document to the model, and turns its best antecedents into clusters."""
+"""This module gives a document to the model, and returns its clusters."""
 
 from itertools import accumulate
 from typing import cast
@@ -12,6 +12,7 @@ from elmo_hf.runtime.devices import explaining_gpu_failures
 from elmo_hf.tasks.runner import Item, Runner, tokenized
 
 from .data import Clusters, Sentences
+from .linking import link
 
 PIECE_WORDS = 100  # a longer sentence is read in pieces, since training pads all to the longest
 
@@ -33,7 +34,7 @@ def in_pieces(sentences: Sentences) -> Sentences:
 
 @explaining_gpu_failures()
 def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
-    """Put each mention in the cluster of its best antecedent.
+    """Find the clusters of a document.
 
     A mention that stays alone is kept only by a model that was trained with such singletons.
     """
@@ -43,14 +44,9 @@ def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
     model = cast(ElmoForCoreference, runner.model)
     with torch.inference_mode():
         ranking = model.ranker.rank(_span_parts(runner, pieces))
-    distances = ranking.antecedent_logits.argmax(1).tolist()  # in mentions; 0 means none
+    words = [word for piece in pieces for word in piece]
+    clusters = link(ranking, words, model.config.pronoun_groups)
     is_mention = (ranking.mention_logits > 0).tolist()
-    first_of: list[int] = []  # the first mention of each mention's cluster
-    clusters: dict[int, list[tuple[int, int]]] = {}
-    for index, (start, end) in enumerate(ranking.spans.tolist()):
-        first = first_of[index - distances[index]] if distances[index] else index
-        first_of.append(first)
-        clusters.setdefault(first, []).append((start, end))
     keeps_singletons = model.config.singletons
     return [
         mentions

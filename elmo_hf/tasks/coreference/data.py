@@ -1,5 +1,7 @@
 """Documents with their clusters are checked here, whatever their format."""
 
+from itertools import chain
+
 from elmo_hf.io.records import Notes
 from elmo_hf.io.sources import Source
 from elmo_hf.tasks.interface import Data, Example, summarise
@@ -7,6 +9,7 @@ from elmo_hf_settings.reading import ReadOptions
 
 from .formats import FORMATS
 from .formats.clusters import ClusteredDocument, Clusters, Sentences, Span
+from .linking import groups_for
 
 SINGLETON_SHARE = 0.05  # of the clusters, from which a corpus is one that marks them
 
@@ -33,6 +36,7 @@ def read_clusters(source: Source, name: str, reading: ReadOptions) -> Data[Sente
         "one alone"
     )
     options: dict[str, object] = {"singletons": sizes.count(1) > SINGLETON_SHARE * len(sizes)}
+    options["pronoun_groups"] = groups_for((list(chain(*x.input)), x.target) for x in examples)
     return Data(name, examples, summarise(size, notes, mentions), options=options)
 
 

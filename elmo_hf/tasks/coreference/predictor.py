@@ -1,20 +1,21 @@
 """A resolver finds the clusters of mentions in raw text."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from elmo_hf.io.documents import FORMAT_NAMES, Document
+from elmo_hf.io.documents import Document
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForCoreference
 from elmo_hf.runtime.batching import naming
-from elmo_hf.tasks.passages import PASSAGE_OPTIONS, Passage, PassagePredictor
+from elmo_hf.tasks.passages import DOCUMENT_FORMATS, PASSAGE_OPTIONS, Passage, PassagePredictor
 from elmo_hf.tasks.result import Mark, Result, View
-from elmo_hf_settings import PRECISION
+from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import takes
 from elmo_hf_settings.reading import ReadOptions
 
 from .clusters import find_clusters, require_short_document
+from .pronouns import require_english, with_names
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,20 @@ class ResolvedText(Result):
 
     text: str
     clusters: list[list[Mention]]
+    language: str | None = field(default=None, repr=False, compare=False)  # of the model
+
+    @property
+    def resolved_text(self) -> str:
+        """This is the text with each English pronoun of the third person replaced by its name."""
+        require_english(self.language)
+        return with_names(self.text, [[(x.start, x.end) for x in each] for each in self.clusters])
 
     def to_dict(self) -> dict[str, object]:
         """Return the `text` and the `clusters`."""
-        return asdict(self)
+        return {"text": self.text, "clusters": [list(map(asdict, x)) for x in self.clusters]}
+
+    def rewritten(self) -> str:
+        return self.resolved_text
 
     def views(self) -> list[View]:
         numbered = enumerate(self.clusters, start=1)
@@ -55,7 +66,7 @@ class Resolver(PassagePredictor[ResolvedText]):
     """This is a model of coreference with its tokenizer. `load_resolver` makes one."""
 
     task, model_class = "coreference", ElmoForCoreference
-    input_formats = [x for x in FORMAT_NAMES if x not in ("text", "conllu")]  # a file is a document
+    input_formats = DOCUMENT_FORMATS
 
     @takes(*PASSAGE_OPTIONS)
     def resolve(self, texts: Iterable[object], **options: object) -> Iterator[ResolvedText]:
@@ -65,7 +76,7 @@ class Resolver(PassagePredictor[ResolvedText]):
     def _read(self, source: Source, reading: ReadOptions) -> Iterator[tuple[Document, Passage]]:
         for document, passage in super()._read(source, reading):
             with naming(document.place):
-                require_short_document(sum(map(len, passage.sentences)))
+                require_short_document(passage.size)
             yield document, passage
 
     def _run(self, inputs: Iterable[Passage]) -> Iterator[ResolvedText]:
@@ -80,22 +91,20 @@ class Resolver(PassagePredictor[ResolvedText]):
             return Mention(passage.text[start:end], start, end)
 
         clusters = find_clusters(self.runner, passage.words_by_sentence())
-        return ResolvedText(passage.text, [[mention(*span) for span in x] for x in clusters])
+        mentions = [[mention(*span) for span in cluster] for cluster in clusters]
+        return ResolvedText(passage.text, mentions, self.model.config.language)
 
 
 def load_resolver(
-    model: str | Path, device: str | None = None, precision: str = PRECISION
+    model: str | Path = MODEL, device: str | None = None, precision: str = PRECISION
 ) -> Resolver:
     """Load a model that finds which mentions of a document refer to the same thing.
 
     Args:
-        model: A folder or a Hub repository. `device` and `precision` are as for `load`.
+        model: By default the bundled English one. All three arguments are as for `load`.
 
-    >>> sentences = [["Ada", "wrote", "notes", "."], ["She", "signed", "them", "."]]
-    >>> rows = [(sentences, [[(0, 0), (4, 4)], [(2, 2), (6, 6)]])]
-    >>> _ = finetune(rows * 4, rows, "example-resolver", task="coreference", epochs=15)
-    >>> [result] = load_resolver("example-resolver").resolve(["Ada wrote notes. She signed them."])
+    >>> [result] = load_resolver().resolve(["Ada wrote to Tom. She thanked him."])
     >>> [[mention.text for mention in cluster] for cluster in result.clusters]
-    [['Ada', 'She'], ['notes', 'them']]
+    [['Ada', 'She'], ['Tom', 'him']]
     """
     return Resolver.load(model, device, precision)

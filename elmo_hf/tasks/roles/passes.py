@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from transformers.utils import ModelOutput
 
-from elmo_hf.model.crf import constrain, sweep, trace_back
+from elmo_hf.model.crf import best_path_logits, constrain
 from elmo_hf.runtime.batching import chunks
 from elmo_hf.tasks.label_paths import labels_of_paths
 from elmo_hf.tasks.runner import Item, Runner
@@ -92,8 +92,8 @@ def _spans(runner: Runner, items: Iterable[Item]) -> Iterator[list[Span]]:
         lengths = [item.size for item in batch]
         if not any(lengths):
             return ([] for _ in batch)
-        scores = sweep(output["logits"].float(), transitions, torch.amax).scores
-        paths = trace_back(scores, torch.tensor(lengths, device=device), transitions)
+        sizes = torch.tensor(lengths, device=device)
+        paths = best_path_logits(output["logits"].float(), sizes, transitions).argmax(2)
         return map(find_spans, labels_of_paths(paths, lengths, names))
 
     return runner.map(items, collate_words, decode)

@@ -9,7 +9,7 @@ from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
 from elmo_hf.model.tokenization_elmo import Offsets
 from elmo_hf.tasks.passages import PASSAGE_OPTIONS, Passage, PassagePredictor, map_sentences
 from elmo_hf.tasks.result import Mark, Result, View
-from elmo_hf_settings import PRECISION
+from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import takes
 
 from .data import PREDICATE, Roles
@@ -102,16 +102,14 @@ class RoleLabeller(PassagePredictor[FramedText]):
 
 
 def load_role_labeller(
-    model: str | Path, device: str | None = None, precision: str = PRECISION
+    model: str | Path = MODEL, device: str | None = None, precision: str = PRECISION
 ) -> RoleLabeller:
     """Load a model that finds the predicates of a text, and the roles of each.
 
     Args:
-        model: A folder or a Hub repository. `device` and `precision` are as for `load`.
+        model: By default the bundled English one. All three arguments are as for `load`.
 
-    >>> rows = [(["Ada", "wrote", "notes"], [["B-ARG0", "B-V", "B-ARG1"]])]
-    >>> _ = finetune(rows * 8, rows, "example-roles", task="roles", epochs=15)
-    >>> [result] = load_role_labeller("example-roles").label(["Ada wrote notes"])
+    >>> [result] = load_role_labeller().label(["Ada wrote notes"])
     >>> [(x.predicate.text, [y.role for y in x.arguments]) for x in result.frames]
     [('wrote', ['ARG0', 'ARG1'])]
     """

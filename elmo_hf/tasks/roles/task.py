@@ -28,6 +28,7 @@ Frames = list[Roles]
 
 class SemanticRoles(Task[Words, Frames]):
     predictor = RoleLabeller
+    forgets_in_extra_epochs = True
 
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None

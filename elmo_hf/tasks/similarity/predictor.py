@@ -13,7 +13,6 @@ from elmo_hf.io.results import Row
 from elmo_hf.io.sources import Source
 from elmo_hf.model.modeling_elmo import ElmoForSimilarity
 from elmo_hf.runtime.batching import Sentence, as_string, chunks, words_at, words_of
-from elmo_hf.runtime.loading import BUNDLED_ENCODER
 from elmo_hf.tasks.predictor import Predictor
 from elmo_hf.tasks.result import Result
 from elmo_hf.tasks.runner import Item, Runner, tokenized
@@ -53,7 +52,7 @@ class SplitText(NamedTuple):
 class Encoder(Predictor[SplitText, TextVector]):
     """This is a sentence encoder with its tokenizer. `load_encoder` makes one."""
 
-    task, model_class, bundled = "similarity", ElmoForSimilarity, BUNDLED_ENCODER
+    task, model_class = "similarity", ElmoForSimilarity
 
     @takes(*options_of(ReadOptions, "pretokenized", "text_column"))
     def encode(self, texts: Iterable[object], **options: object) -> np.ndarray:

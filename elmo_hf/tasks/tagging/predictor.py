@@ -8,7 +8,6 @@ from elmo_hf.io.documents import texts_in
 from elmo_hf.model.modeling_elmo import ElmoForTokenClassification
 from elmo_hf.model.tokenization_elmo import ElmoTokenizer
 from elmo_hf.runtime.batching import words_of
-from elmo_hf.runtime.loading import BUNDLED_TAGGER
 from elmo_hf.tasks.passages import PASSAGE_OPTIONS, Passage, PassagePredictor, map_sentences
 from elmo_hf_settings import MODEL, PRECISION
 from elmo_hf_settings.options import takes
@@ -26,7 +25,6 @@ class Tagger(PassagePredictor[TaggedText]):
     """
 
     task, model_class = "tagging", ElmoForTokenClassification
-    bundled = BUNDLED_TAGGER
 
     def __init__(self, model: ElmoForTokenClassification, tokenizer: ElmoTokenizer) -> None:
         if model.config.type_vocab_size:

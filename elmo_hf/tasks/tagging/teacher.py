@@ -68,7 +68,7 @@ def _sentences(options: TeacherOptions, data: Data[Words, Labels]) -> Iterator[t
     samples = [x.input for x in data.examples] if data.examples else (x.text for x in documents)
     language = detect_language(map(as_string, samples))
     rule = rule_for(word for example in data.examples for word in example.input)
-    tokenizer = ElmoTokenizer(unspaced_scripts=rule)
+    tokenizer = ElmoTokenizer(unspaced_scripts=rule, word_style=options.tokenizer.word_style)
     return sentences_in(documents, tokenizer, language, options.reading.pretokenized)
 
 

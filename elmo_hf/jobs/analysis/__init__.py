@@ -1,0 +1,1 @@
+"""Several tasks analyse a document together, from one pass of the biLM."""
