@@ -13,6 +13,13 @@ from workload import squad_rows
 from elmo_hf import evaluate, finetune
 
 QUESTIONS = 40_000  # of SQuAD's 87,599
+# These are nearest to the paper's. A classifier's bag and sentence encoder would hide ELMo's part.
+HEADS = {
+    "classification": "attention",
+    "answering": "bidaf",
+    "roles": "bilstm",
+    "coreference": "spans",
+}
 
 
 class Row(NamedTuple):
@@ -61,8 +68,7 @@ def main() -> None:
         for elmo in arguments.elmo:
             folder = arguments.work / f"{name}-{elmo}"
             options = {"task": row.task, "epochs": row.epochs, "elmo": elmo, "resume": True}
-            if row.task == "classification":  # a bag and a sentence encoder would hide ELMo's part
-                options["head"] = "attention"
+            options["head"] = HEADS[row.task]
             if row.goes_on_from:
                 options["model"] = arguments.work / f"{row.goes_on_from}-{elmo}"
             record = finetune(train, dev, folder, **options)
