@@ -239,3 +239,10 @@ def test_few_examples_give_a_trained_answerer_no_extra_epochs(tmp_path):
     rows = RECORDS["answering"][:4]
     record = elmo_hf.finetune(rows, rows, tmp_path, task="answering", model="answerer")
     assert len(record["loss_by_epoch"]) == 2
+
+
+def test_another_set_of_tags_gets_a_new_head_although_it_shares_one(tmp_path):
+    rows = [(["She", "sings", "+"], ["PRP", "VBZ", "SYM"])] * 4
+    with pytest.warns(UserWarning, match="most words of the data have none of its labels"):
+        elmo_hf.finetune(rows, rows, tmp_path, model="pos", epochs=1)
+    assert set(elmo_hf.load_tagger(tmp_path).model.config.label_names) == {"PRP", "VBZ", "SYM"}

@@ -63,8 +63,8 @@ class Tagging(Task[Words, Labels]):
         names = trained.label_names
         if marks_entities(names) != marks_entities(data.labels) or trained.type_vocab_size:
             raise UnfitHeadError("its labels are of another kind")
-        if data.labels and not marks_entities(names) and set(names).isdisjoint(data.labels):
-            raise UnfitHeadError("the data have none of its labels")
+        if not marks_entities(names) and _is_another_tag_set(data, names):
+            raise UnfitHeadError("most words of the data have none of its labels")
         # A new type takes the trained head's scheme, which may mark ends or have no B.
         known = {span.type for span in find_spans(names)}
         added = [x for x in data.labels if {span.type for span in find_spans([x])} - known]
@@ -168,3 +168,10 @@ def _labelled_sentences(
         inside = {i for span in find_spans(labels) for i in range(span.start + 1, span.end)}
         edges = [edge for edge in _edges(example, config) if edge not in inside]
         yield from ((words[start:end], labels[start:end]) for start, end in pairwise(edges))
+
+
+def _is_another_tag_set(data: Data[Words, Labels], names: Sequence[str]) -> bool:
+    """Tell whether most labels are new, and most words have those. Two sets may share a few."""
+    counts = Counter(label for example in data.examples for label in example.target)
+    new = [count for label, count in counts.items() if label not in names]
+    return len(new) > len(counts) / 2 and sum(new) > counts.total() / 2
