@@ -59,3 +59,8 @@ def style_for(words: Sequence[str], usual: str = "plain") -> str:
     if split < SPLIT_RATIO * kept:
         return "plain"
     return "treebank" if usual == "plain" else usual
+
+
+def require_style(style: str) -> None:
+    if style not in STYLES:
+        raise ValueError(f"word_style must be one of {tuple(STYLES)}, not {style!r}")

@@ -48,6 +48,8 @@ def test_a_long_run_without_a_space_is_split_with_nothing_lost(style, unit):
 def test_an_unknown_style_is_refused():
     with pytest.raises(ValueError, match=r"word_style must be one of .*not 'penn'"):
         ElmoTokenizer(word_style="penn")
+    with pytest.raises(ValueError, match=r"word_style must be one of .*not 'penn'"):
+        ElmoTokenizer().set_word_style("penn")
 
 
 @pytest.mark.filterwarnings("ignore:.*has learnt nothing")
