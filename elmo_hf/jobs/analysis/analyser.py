@@ -1,9 +1,9 @@
 """An analyser runs the models of several tasks over the same documents."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
-from typing import cast
+from typing import TypeVar
 
 from elmo_hf.io.documents import Document
 from elmo_hf.io.sources import Source
@@ -29,6 +29,8 @@ from .result import Analysis, Sentence, Word
 from .shared_pass import SharedPass
 
 Passages = dict[str, Passage]  # a document as the model of each task splits it
+Found = TypeVar("Found")
+Predict = Callable[[PassagePredictor, list[Passage]], Iterable[Found]]
 
 
 class Analyser:
@@ -68,27 +70,33 @@ class Analyser:
 
     def _run(self, documents: tuple[Passages, ...]) -> Iterator[Analysis]:
         caches = self.shared_pass.new_caches()
-        found: dict[str, list[object]] = {}
-        for task, predictor in self.predictors.items():
-            reader = predictor.with_cache(caches.get(task))
-            passages = [document[task] for document in documents]
-            if task == "pos":  # which needs no entities, and so none of their scores
-                labelled = map_sentences(partial(label_sentences, reader.runner), passages)
-                found[task] = [labels for _, labels in labelled]
-            else:
-                found[task] = list(reader.predict_passages(passages))
+        readers = {task: x.with_cache(caches.get(task)) for task, x in self.predictors.items()}
 
+        def run(task: str, predict: Predict[Found]) -> Sequence[Found | None]:
+            if task not in readers:
+                return [None] * len(documents)
+            return list(predict(readers[task], [document[task] for document in documents]))
+
+        labels = run("pos", _labels)
+        tagged = run("entities", PassagePredictor[TaggedText].predict_passages)
+        framed = run("roles", PassagePredictor[FramedText].predict_passages)
+        resolved = run("coreference", PassagePredictor[ResolvedText].predict_passages)
         for index, document in enumerate(documents):
-            results = {task: of_task[index] for task, of_task in found.items()}
             passage = next(iter(document.values()))
             yield Analysis(
                 passage.text,
-                _sentences(passage, cast(list[list[str]] | None, results.get("pos"))),
-                has_pos="pos" in results,
-                tagged=cast(TaggedText | None, results.get("entities")),
-                framed=cast(FramedText | None, results.get("roles")),
-                resolved=cast(ResolvedText | None, results.get("coreference")),
+                _sentences(passage, labels[index]),
+                has_pos="pos" in readers,
+                tagged=tagged[index],
+                framed=framed[index],
+                resolved=resolved[index],
             )
+
+
+def _labels(tagger: PassagePredictor, passages: list[Passage]) -> Iterator[list[list[str]]]:
+    """Yield the labels of each sentence's words, without the cost of scoring entities."""
+    labelled = map_sentences(partial(label_sentences, tagger.runner), passages)
+    return (labels for _, labels in labelled)
 
 
 def _count_words(document: Passages) -> int:
