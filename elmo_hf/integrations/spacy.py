@@ -19,7 +19,7 @@ from elmo_hf.jobs.senses.groups import unit
 from elmo_hf.model.configuration_elmo import ElmoConfig
 from elmo_hf.runtime.batching import map_groups
 from elmo_hf.runtime.sentences import group_words, passage_starts, split_sentences
-from elmo_hf.tasks.coreference.clusters import find_clusters, require_short_document
+from elmo_hf.tasks.coreference.clusters import find_clusters
 from elmo_hf.tasks.coreference.predictor import load_resolver
 from elmo_hf.tasks.coreference.pronouns import require_english, with_names
 from elmo_hf.tasks.roles.data import PREDICATE, Roles
@@ -149,7 +149,6 @@ class ElmoCoreference(_Component):
         for doc in docs:
             sentences = self._sentences(doc)
             tokens = [token for sentence in sentences for token in sentence]
-            require_short_document(len(tokens))
             words = [[token.text for token in sentence] for sentence in sentences]
             clusters = find_clusters(self.resolver.runner, words)
             groups = [[_span(tokens[a], tokens[b]) for a, b in cluster] for cluster in clusters]

@@ -38,6 +38,7 @@ def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
 
     A mention that stays alone is kept only by a model that was trained with such singletons.
     """
+    require_short_document(sum(map(len, sentences)))
     pieces = in_pieces(sentences)
     if not pieces:
         return []
@@ -45,14 +46,7 @@ def find_clusters(runner: Runner, sentences: Sentences) -> Clusters:
     with torch.inference_mode():
         ranking = model.ranker.rank(_span_parts(runner, pieces))
     words = [word for piece in pieces for word in piece]
-    clusters = link(ranking, words, model.config.pronoun_groups)
-    is_mention = (ranking.mention_logits > 0).tolist()
-    keeps_singletons = model.config.singletons
-    return [
-        mentions
-        for first, mentions in clusters.items()
-        if len(mentions) > 1 or (keeps_singletons and is_mention[first])
-    ]
+    return link(ranking, words, model.config.pronoun_groups, model.config.singletons)
 
 
 def _span_parts(runner: Runner, sentences: Sentences) -> SpanParts:

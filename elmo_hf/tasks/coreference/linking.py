@@ -34,7 +34,18 @@ def groups_for(documents: Iterable[tuple[Sequence[str], Sequence[Sequence[Span]]
     return ENGLISH_GROUPS if mixed <= MIXED_SHARE * with_a_pronoun else []
 
 
-def link(ranking: Ranking, words: Sequence[str], groups: Groups) -> dict[int, list[Span]]:
+def link(
+    ranking: Ranking, words: Sequence[str], groups: Groups, keeps_singletons: bool
+) -> list[list[Span]]:
+    """Return the clusters. A mention that stays alone is kept only if it is likely to be one."""
+    may_be_alone = ((ranking.mention_logits > 0) & keeps_singletons).tolist()
+    clusters = _by_first_mention(ranking, words, groups)
+    return [spans for first, spans in clusters.items() if len(spans) > 1 or may_be_alone[first]]
+
+
+def _by_first_mention(
+    ranking: Ranking, words: Sequence[str], groups: Groups
+) -> dict[int, list[Span]]:
     """Put each mention in its likeliest cluster. The key of each is its first mention's number.
 
     P(cluster) = sum of P(antecedent) over its mentions, which is what the head is trained on.

@@ -84,7 +84,6 @@ class Resolver(PassagePredictor[ResolvedText]):
 
     def _resolve(self, passage: Passage) -> ResolvedText:
         offsets = [word for sentence in passage.sentences for word in sentence]
-        require_short_document(len(offsets))
 
         def mention(first: int, last: int) -> Mention:
             start, end = offsets[first][0], offsets[last][1]

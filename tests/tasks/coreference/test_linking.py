@@ -13,8 +13,9 @@ def linked(words, probabilities, groups=()):
     for row, given in zip(logits, probabilities, strict=True):
         row[: len(given)] = torch.tensor(given).log()
     spans = torch.arange(len(words))[:, None].expand(-1, 2)
-    clusters = link(Ranking(spans, torch.zeros(len(words)), logits, None), words, groups)
-    return [[words[start] for start, _ in cluster] for cluster in clusters.values()]
+    ranking = Ranking(spans, torch.ones(len(words)), logits, None)
+    clusters = link(ranking, words, groups, keeps_singletons=True)
+    return [[words[start] for start, _ in cluster] for cluster in clusters]
 
 
 def test_the_mentions_of_a_cluster_together_outvote_the_best_antecedent():
