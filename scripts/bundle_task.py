@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bundle_model import bundle
-from task_recipes import RECIPES, train
+from task_recipes import RECIPES, train_with_any_teacher
 
 from elmo_hf.runtime.bundles import TASK_MODELS
 from elmo_hf.runtime.loading import load_config
@@ -25,7 +25,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of all the data sets")
     parser.add_argument("work", type=Path, help="a folder for the word vectors and the runs")
     arguments = parser.parse_args()
-    bundle_task(arguments.name, train(arguments.name, arguments.data, arguments.work))
+    folder = train_with_any_teacher(arguments.name, arguments.data, arguments.work)
+    bundle_task(arguments.name, folder)
 
 
 if __name__ == "__main__":

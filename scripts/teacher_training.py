@@ -1,4 +1,4 @@
-"""The teachers for roles and for coreference share this encoder and this training loop."""
+"""The teachers for roles and for coreference share this encoder, and train and label alike."""
 
 import argparse
 import json
@@ -6,24 +6,29 @@ import math
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import torch
-from safetensors.torch import save_model
+from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
+from elmo_hf.io.atomic import staged
+
 ENCODER = "FacebookAI/roberta-base"
 FROZEN_LAYERS = 4  # the lowest, which then need no backward pass
 WINDOW_PIECES = 384
+BATCH_PIECES = 400
 ENCODER_RATE = 5e-5
 HEAD_RATE = 1e-3
 WARMUP_SHARE = 0.05
 SECONDS_BETWEEN_CHECKPOINTS = 600
+WEIGHTS, LABELS = "teacher.safetensors", "labels.jsonl"  # in the work folder
+BATCHES_IN_A_PART = 100
 
 Batch = TypeVar("Batch")
 
@@ -56,6 +61,16 @@ class WordEncoder(nn.Module):
         starts = [0, *accumulate(len(word) for text in pieces for word in text)][:-1]
         return list(torch.cat(inner)[starts].split([len(words) for words in texts]))
 
+    def by_length(self, texts: Sequence[list[str]]) -> list[list[int]]:
+        """Group the texts' indices into batches. Pieces count, since one address has hundreds."""
+        lengths = [sum(map(len, self._pieces(words))) for words in texts]
+        batches: list[list[int]] = [[]]
+        for index in sorted(range(len(texts)), key=lengths.__getitem__):
+            if len(batches[-1]) * lengths[index] > BATCH_PIECES:
+                batches.append([])
+            batches[-1].append(index)
+        return batches
+
     def _pieces(self, words: list[str]) -> list[list[int]]:
         return self.tokenizer([f" {word}" for word in words], add_special_tokens=False).input_ids
 
@@ -81,20 +96,22 @@ class Teacher(nn.Module, ABC, Generic[Batch]):
     def dev_scores(self) -> dict[str, float]:
         """Score the development data. The entry "f1" chooses the best epoch."""
 
+    @abstractmethod
+    def records(self, batch: Batch) -> list[dict[str, object]]:
+        """Label a batch, in the task's plain layout."""
 
-def parse_arguments(
-    description: str | None, files: str, units: str, epochs: int
-) -> argparse.Namespace:
+
+def argument_parser(description: str | None, units: str, epochs: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help=f"the folder of {files}")
-    parser.add_argument("work", type=Path, help="the folder for the teacher and its checkpoint")
+    parser.add_argument("data", type=Path, help="the folder of all the data sets")
+    parser.add_argument("work", type=Path, help="a folder for the teacher and its labels")
     parser.add_argument("--epochs", type=int, default=epochs)
     parser.add_argument("--sample", type=int, help=f"read only so many {units}, as a trial")
-    return parser.parse_args()
+    return parser
 
 
 def train(teacher: Teacher[Batch], batches: list[Batch], epochs: int, work: Path) -> None:
-    """Keep the best epoch's weights in WORK/teacher.safetensors. A stopped run goes on."""
+    """Keep the best epoch's weights in the work folder. A stopped run goes on."""
     work.mkdir(parents=True, exist_ok=True)
     teacher.to("cuda" if torch.cuda.is_available() else "cpu")
     steps = epochs * len(batches)
@@ -131,6 +148,27 @@ def train(teacher: Teacher[Batch], batches: list[Batch], epochs: int, work: Path
             saved_at = time.monotonic()
 
 
+@torch.no_grad()
+def label(teacher: Teacher[Batch], batches: list[Batch], work: Path) -> None:
+    """Write the best epoch's labels in the work folder. A stopped run goes on."""
+    load_model(teacher.eval(), work / WEIGHTS)
+    (work / "parts").mkdir(exist_ok=True)
+    batches = random.Random(0).sample(batches, len(batches))
+    parts = []
+    for start in range(0, len(batches), BATCHES_IN_A_PART):
+        path, part = work / "parts" / f"{start}.jsonl", batches[start : start + BATCHES_IN_A_PART]
+        if not path.exists():
+            _write(path, (f"{json.dumps(row)}\n" for x in part for row in teacher.records(x)))
+        parts.append(path.read_text(encoding="utf-8"))
+        print(f"labelled {start + len(part)} of {len(batches)} batches", flush=True)
+    _write(work / LABELS, parts)
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with staged(path) as partial:
+        partial.write_text("".join(pieces), encoding="utf-8")
+
+
 def _optimizer(teacher: Teacher[Batch]) -> torch.optim.AdamW:
     encoder = [weight for weight in teacher.encoder.parameters() if weight.requires_grad]
     head = [x for name, x in teacher.named_parameters() if not name.startswith("encoder.")]
@@ -146,6 +184,6 @@ def _score_and_keep_the_best(
     print(f"epoch {len(history) + 1}: {scores}", flush=True)
     if all(scores["f1"] > earlier["f1"] for earlier in history):
         save_model(teacher, str(work / "partial"))
-        (work / "partial").replace(work / "teacher.safetensors")
+        (work / "partial").replace(work / WEIGHTS)
     history.append(scores)
     (work / "scores.json").write_text(json.dumps(history, indent=2), encoding="utf-8")

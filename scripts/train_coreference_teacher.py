@@ -1,4 +1,4 @@
-"""Fine-tune a Transformer to resolve coreference. A stopped run goes on where it was.
+"""Fine-tune a Transformer on coreference, and label raw text. A stopped run goes on.
 
 The Transformer reads a document in windows, and the package's own head ranks the spans. It learns
 from LitBank and OntoGUM together. Their guidelines differ, above all on singletons and on which
@@ -6,11 +6,13 @@ things count, so a learned vector tells the head whose guidelines to follow.
 """
 
 import math
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import task_text
 import torch
-from teacher_training import Teacher, padded, parse_arguments, train
+from teacher_training import Teacher, argument_parser, label, padded, train
 from torch import Tensor, nn
 from transformers import set_seed
 
@@ -71,11 +73,11 @@ class CoreferenceTeacher(Teacher[Document]):
         return self.rank(batch, mentions).loss
 
     def clusters(self, document: Document) -> Clusters:
-        ranking = self.rank(document)
         words = [word for sentence in document.sentences for word in sentence]
-        may_be_alone = (ranking.mention_logits > 0) & MARKS_SINGLETONS[document.corpus]
-        clusters = link(ranking, words, ENGLISH_GROUPS)
-        return [spans for first, spans in clusters.items() if may_be_alone[first] or len(spans) > 1]
+        return link(self.rank(document), words, ENGLISH_GROUPS, MARKS_SINGLETONS[document.corpus])
+
+    def records(self, batch: Document) -> list[dict[str, object]]:
+        return [{"sentences": batch.sentences, "clusters": self.clusters(batch)}]
 
     def dev_scores(self) -> dict[str, float]:
         scores = {}
@@ -106,22 +108,32 @@ def excerpts(document: Document) -> list[Document]:
 
 
 def main() -> None:
-    arguments = parse_arguments(__doc__, "litbank/ and ontogum/", "documents", epochs=8)
+    parser = argument_parser(__doc__, "documents", epochs=8)
+    parser.add_argument("novels", type=Path, help="the folder `original` of LitBank's repository")
+    arguments = parser.parse_args()
+    data, work = arguments.data, arguments.work / "resolver-teacher"
+    sample = slice(arguments.sample)
 
     def read(corpus: str, split: str) -> Data[Sentences, Clusters]:
-        return TASK.read(arguments.data / corpus / f"{split}.conll.gz", split, ReadOptions(), None)
+        path = data / "coreference" / corpus / f"{split}.conll.gz"
+        return TASK.read(path, split, ReadOptions(), None)
 
     def documents(split: str) -> list[Document]:
         return [
             Document(corpus, example.input, example.target)
             for corpus in CORPORA
-            for example in read(corpus, split).examples[: arguments.sample]
+            for example in read(corpus, split).examples[sample]
         ]
 
     set_seed(0)
     teacher = CoreferenceTeacher(read("litbank", "train"), documents("dev"))
     batches = [excerpt for document in documents("train") for excerpt in excerpts(document)]
-    train(teacher, batches, arguments.epochs, arguments.work)
+    train(teacher, batches, arguments.epochs, work)
+
+    fiction, others = task_text.fiction(data, arguments.novels), task_text.non_fiction(data)
+    unlabelled = [Document("litbank", sentences, []) for sentences in fiction[sample]]
+    unlabelled += [Document("ontogum", sentences, []) for sentences in others[sample]]
+    label(teacher, unlabelled, work)
 
 
 if __name__ == "__main__":

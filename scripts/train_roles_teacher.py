@@ -1,26 +1,31 @@
-"""Fine-tune a Transformer to label semantic roles. A stopped run goes on where it was.
+"""Fine-tune a Transformer on semantic roles, and label raw text. A stopped run goes on.
 
 The Transformer reads a sentence once. A linear layer finds the predicates in its vectors, and a
 small BiLSTM then reads them again for each predicate, which costs far less than another pass.
 """
 
+from dataclasses import replace
+
+import task_text
 import torch
-from teacher_training import Teacher, padded, parse_arguments, train
+from teacher_training import Teacher, argument_parser, label, padded, train
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 from transformers import set_seed
 
 from elmo_hf import ElmoConfig
+from elmo_hf.io.records import Place
 from elmo_hf.model.crf import best_path_logits, constrain
 from elmo_hf.tasks import task_named
-from elmo_hf.tasks.roles.data import Labelled, Roles
+from elmo_hf.tasks.interface import Example
+from elmo_hf.tasks.roles.data import Labelled, Roles, as_record
+from elmo_hf.tasks.roles.passes import frame_spans
 from elmo_hf.tasks.spans import as_labels, find_spans
 from elmo_hf_settings.reading import ReadOptions
 
 SIZE = 256
 MAX_DISTANCE = 16  # from the predicate, beyond which only the side counts
-BATCH_WORDS = 320
 DROPOUT = 0.1
 TASK = task_named("roles")
 
@@ -65,10 +70,10 @@ class RolesTeacher(Teacher[list[Labelled]]):
         loss = F.binary_cross_entropy_with_logits(found, found.new_tensor(is_predicate))
         if scores := self.role_scores(sentences, predicates):
             labels = [
-                self.labels.index(label)
+                self.labels.index(name)
                 for example in batch
                 for frame in example.target
-                for label in as_labels(frame.spans, len(example.input))
+                for name in as_labels(frame.spans, len(example.input))
             ]
             targets = torch.tensor(labels, device=found.device)
             loss = loss + F.cross_entropy(torch.cat(scores), targets)
@@ -84,14 +89,26 @@ class RolesTeacher(Teacher[list[Labelled]]):
         transitions = constrain(scores.new_zeros(2 * [len(self.labels) + 1]), self.labels)
         lengths = torch.full([len(scores)], len(states), device=scores.device)
         paths = best_path_logits(scores, lengths, transitions).argmax(2).tolist()
+        spans = [find_spans([self.labels[index] for index in path]) for path in paths]
         return [
-            Roles(predicate, find_spans([self.labels[i] for i in path]), predicate in found)
-            for predicate, path in zip(predicates, paths, strict=True)
+            Roles(predicate, frame_spans(predicate, its_spans), predicate in found)
+            for predicate, its_spans in zip(predicates, spans, strict=True)
         ]
+
+    def records(self, batch: list[Labelled]) -> list[dict[str, object]]:
+        sentences = self.encoder([example.input for example in batch])
+        return [
+            as_record(replace(example, target=self.frames(states, given=set())))
+            for example, states in zip(batch, sentences, strict=True)
+        ]
+
+    def batches(self, examples: list[Labelled]) -> list[list[Labelled]]:
+        groups = self.encoder.by_length([example.input for example in examples])
+        return [[examples[index] for index in group] for group in groups]
 
     def dev_scores(self) -> dict[str, float]:
         gold, found = [], []
-        for batch in by_length(self.dev):
+        for batch in self.batches(self.dev):
             sentences = self.encoder([example.input for example in batch])
             for example, states in zip(batch, sentences, strict=True):
                 gold.append(example.target)
@@ -101,25 +118,20 @@ class RolesTeacher(Teacher[list[Labelled]]):
         return {"f1": scores["f1"], **others}
 
 
-def by_length(examples: list[Labelled]) -> list[list[Labelled]]:
-    """Group sentences of a like length into batches, which then need little padding."""
-    batches: list[list[Labelled]] = [[]]
-    for example in sorted(examples, key=lambda example: len(example.input)):
-        if len(batches[-1]) * len(example.input) > BATCH_WORDS:
-            batches.append([])
-        batches[-1].append(example)
-    return batches
-
-
 def main() -> None:
-    arguments = parse_arguments(__doc__, "train.conll.xz and dev.conll.xz", "sentences", epochs=4)
+    arguments = argument_parser(__doc__, "sentences", epochs=4).parse_args()
+    work, sample = arguments.work / "roles-teacher", slice(arguments.sample)
     data, dev = (
-        TASK.read(arguments.data / f"{split}.conll.xz", split, ReadOptions(), None)
+        TASK.read(arguments.data / f"roles/{split}.conll.xz", split, ReadOptions(), None)
         for split in ("train", "dev")
     )
     set_seed(0)
-    teacher = RolesTeacher(data.labels, dev.examples[: arguments.sample])
-    train(teacher, by_length(data.examples[: arguments.sample]), arguments.epochs, arguments.work)
+    teacher = RolesTeacher(data.labels, dev.examples[sample])
+    train(teacher, teacher.batches(data.examples[sample]), arguments.epochs, work)
+
+    sentences = enumerate(task_text.sentences(arguments.data)[sample])
+    unlabelled = [Example(words, [], Place("the raw text", index)) for index, words in sentences]
+    label(teacher, teacher.batches(unlabelled), work)
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def _label_roles(
     for (index, predicate, window), found in zip(passes, _spans(runner, items()), strict=True):
         spans = [Span(window.start + x.start, window.start + x.end, x.type) for x in found]
         is_found = predicate in predicates[index]
-        frames[index].append(Roles(predicate, _frame_spans(predicate, spans), is_found))
+        frames[index].append(Roles(predicate, frame_spans(predicate, spans), is_found))
     return frames
 
 
@@ -99,7 +99,7 @@ def _spans(runner: Runner, items: Iterable[Item]) -> Iterator[list[Span]]:
     return runner.map(items, collate_words, decode)
 
 
-def _frame_spans(predicate: int, spans: list[Span]) -> list[Span]:
+def frame_spans(predicate: int, spans: list[Span]) -> list[Span]:
     """Keep the predicate's own span, and the roles that do not cover it."""
     marked = (x for x in spans if x.type == PREDICATE and x.start == predicate)
     predicate_span = next(marked, Span(predicate, predicate + 1, PREDICATE))
