@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 
 import sentencex
 
-from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer, Offsets
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets, valid_text
 
 from .batching import MAX_SENTENCE_WORDS
 from .wrapping import group_lines
@@ -90,7 +90,7 @@ def passage_starts(text: str, wrapped: bool | None) -> list[int]:
 def _sentence_starts(text: str, language: str, wrapped: bool | None) -> Iterator[int]:
     for start, end in pairwise([*passage_starts(text, wrapped), len(text)]):
         # Each character is replaced by one, so that the offsets hold.
-        passage = re.sub(r"[^\S ]", " ", NOT_TEXT.sub("\ufffd", text[start:end]))
+        passage = re.sub(r"[^\S ]", " ", valid_text(text[start:end]))
         found = {x["start_index"] for x in sentencex.get_sentence_boundaries(language, passage)}
         found.update(bracket.end() for bracket in _AFTER_A_BRACKET.finditer(passage))
         yield from (start + offset for offset in sorted({0, *found}))

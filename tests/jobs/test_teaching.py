@@ -83,6 +83,11 @@ def test_a_word_without_pieces_is_outside(tmp_path):
     assert labelled(tmp_path, [["\u200b"], ["\u200b", "Ada"]]) == [["O"], ["O", "B-PER"]]
 
 
+def test_half_an_emoji_in_the_raw_text_does_not_stop_the_run(teach):
+    tagger = teach([*TEXTS, "Rome \ud83d fell"])  # as in a tweet that was cut short
+    assert list(tagger.label([["Rome", "fell"]])) == [["B-LOC", "O"]]
+
+
 def stop(*_, **__):
     raise KeyboardInterrupt
 

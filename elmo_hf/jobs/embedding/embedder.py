@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from elmo_hf.io.documents import texts_in
 from elmo_hf.model.modeling_elmo import ElmoModel
-from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer, valid_text
 from elmo_hf.published import resolve
 from elmo_hf.runtime.batching import split_words, windows
 from elmo_hf.runtime.bundles import BUNDLED_MODEL
@@ -131,7 +131,7 @@ def _with_offsets(result: Embedding, sentence: object) -> Embedding:
     """Add the offsets of a raw text's words. Finding them is cheaper than splitting it again."""
     if not isinstance(sentence, str):
         return result
-    text = NOT_TEXT.sub("\ufffd", sentence)  # as the tokenizer saw it
+    text = valid_text(sentence)  # as the tokenizer saw it
     offsets, end = [], 0
     for word in result.words:
         start = text.find(word, end)

@@ -8,7 +8,7 @@ from bisect import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer, Offsets
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer, Offsets, valid_text
 from elmo_hf.runtime.batching import (
     MAX_SENTENCE_WORDS,
     Sentence,
@@ -53,7 +53,7 @@ class Splitter:
 
     def _split_raw(self, text: str) -> SplitSentence:
         bilm_tf_words = words_of(text, self.tokenizer, 0)
-        text = NOT_TEXT.sub("\ufffd", text)
+        text = valid_text(text)
         offsets = self._find_pieces(text)
         words = [text[start:end] for start, end in offsets]
         pieces = [self._spelled(word) for word in words]
@@ -63,7 +63,7 @@ class Splitter:
         words = words_of(given, self.tokenizer, 0)
         text, spans = joined(words)  # "U.S." and "J." are split as their neighbours decide
         require_short(text, self.tokenizer, 0)
-        text = NOT_TEXT.sub("\ufffd", text)
+        text = valid_text(text)
         starts = [start for start, _ in spans]
         parts: list[list[str]] = [[] for _ in words]
         for start, end in self._find_pieces(text):

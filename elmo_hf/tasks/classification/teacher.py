@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification
 
 from elmo_hf.io.documents import Shape
 from elmo_hf.io.text import printable
-from elmo_hf.model.tokenization_elmo import NOT_TEXT
+from elmo_hf.model.tokenization_elmo import valid_text
 from elmo_hf.runtime.batching import as_string, map_batches
 from elmo_hf.tasks.interface import Data, Example, TeacherOptions
 from elmo_hf.tasks.teachers import (
@@ -51,7 +51,7 @@ class Teacher:
 
     def logits(self, examples: Sequence[Texts]) -> np.ndarray:
         """Return (examples, labels). A text that is too long gets the mean over its parts."""
-        strings = [tuple(NOT_TEXT.sub("\ufffd", as_string(x)) for x in texts) for texts in examples]
+        strings = [tuple(valid_text(as_string(x)) for x in texts) for texts in examples]
         parts = [fitting_parts(x, lambda part: self._size(part) <= self.positions) for x in strings]
         rows = [part for group in parts for part in group]
         logits = torch.stack(list(map_batches(self._run, rows, size=self._size)))

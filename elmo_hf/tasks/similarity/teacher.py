@@ -8,7 +8,7 @@ import numpy as np
 
 from elmo_hf.io.documents import Document
 from elmo_hf.io.records import Place
-from elmo_hf.model.tokenization_elmo import NOT_TEXT, ElmoTokenizer
+from elmo_hf.model.tokenization_elmo import ElmoTokenizer, valid_text
 from elmo_hf.runtime.batching import as_string, naming
 from elmo_hf.runtime.devices import choose_device
 from elmo_hf.runtime.language import detect_language
@@ -91,7 +91,7 @@ class Teacher:
 
 
 def _sentences(documents: list[Document], tokenizer: ElmoTokenizer) -> Iterator[tuple[str, Place]]:
-    texts = [NOT_TEXT.sub("\ufffd", as_string(document.text)) for document in documents]
+    texts = [valid_text(as_string(document.text)) for document in documents]
     language = detect_language(texts)
     for text, document in zip(texts, documents, strict=True):
         with naming(document.place):

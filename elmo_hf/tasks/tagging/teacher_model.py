@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification
 
+from elmo_hf.model.tokenization_elmo import valid_text
 from elmo_hf.tasks.teachers import load_teacher, positions_of
 
 BATCH_SIZE = 32
@@ -30,7 +31,7 @@ class TeacherModel:
         if sample is None:
             return results
         texts = [[piece for word in words for piece in pieces[word]] for words in sentences]
-        piece_scores = self._piece_scores(texts, *self._special_pieces(sample))
+        piece_scores = self._piece_scores(texts, *self._special_pieces(valid_text(sample)))
         for words, found, result in zip(sentences, piece_scores, results, strict=True):
             starts = accumulate((len(pieces[word]) for word in words), initial=0)
             for index, (word, start) in enumerate(zip(words, starts, strict=False)):
@@ -53,7 +54,8 @@ class TeacherModel:
         return dict(zip(words, with_space, strict=True)), lead
 
     def _encode(self, texts: list[str]) -> list[Pieces]:
-        return self.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
+        valid = list(map(valid_text, texts))
+        return self.tokenizer(valid, add_special_tokens=False, verbose=False).input_ids
 
     def _special_pieces(self, sample: str) -> tuple[Pieces, Pieces]:
         """Find the pieces that the tokenizer puts before and after a text, such as [CLS]."""
