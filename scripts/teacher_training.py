@@ -36,8 +36,9 @@ Batch = TypeVar("Batch")
 class WordEncoder(nn.Module):
     """This encoder gives each word the Transformer's vector of its first piece."""
 
-    def __init__(self) -> None:
+    def __init__(self, bf16: bool) -> None:
         super().__init__()
+        self.bf16 = bf16
         self.tokenizer = AutoTokenizer.from_pretrained(ENCODER)
         self.transformer = AutoModel.from_pretrained(
             ENCODER,
@@ -56,7 +57,8 @@ class WordEncoder(nn.Module):
         begin, end = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
         rows = {"input_ids": [[begin, *window, end] for window in windows]}
         batch = self.tokenizer.pad(rows, return_tensors="pt").to(self.transformer.device)
-        states = self.transformer(**batch).last_hidden_state  # (windows, pieces, size)
+        with torch.autocast(self.transformer.device.type, torch.bfloat16, enabled=self.bf16):
+            states = self.transformer(**batch).last_hidden_state.float()  # (windows, pieces, size)
         inner = [row[1 : 1 + len(window)] for row, window in zip(states, windows, strict=True)]
         starts = [0, *accumulate(len(word) for text in pieces for word in text)][:-1]
         return list(torch.cat(inner)[starts].split([len(words) for words in texts]))
@@ -85,9 +87,9 @@ def padded(rows: Sequence[Tensor], fill: int = 0) -> Tensor:
 
 
 class Teacher(nn.Module, ABC, Generic[Batch]):
-    def __init__(self) -> None:
+    def __init__(self, bf16: bool) -> None:
         super().__init__()
-        self.encoder = WordEncoder()
+        self.encoder = WordEncoder(bf16)
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor: ...
@@ -106,6 +108,7 @@ def argument_parser(description: str | None, units: str, epochs: int) -> argpars
     parser.add_argument("data", type=Path, help="the folder of all the data sets")
     parser.add_argument("work", type=Path, help="a folder for the teacher and its labels")
     parser.add_argument("--epochs", type=int, default=epochs)
+    parser.add_argument("--bf16", action="store_true", help="use bfloat16, if the hardware has it")
     parser.add_argument("--sample", type=int, help=f"read only so many {units}, as a trial")
     return parser
 

@@ -40,8 +40,8 @@ class Document(NamedTuple):
 
 
 class CoreferenceTeacher(Teacher[Document]):
-    def __init__(self, data: Data[Sentences, Clusters], dev: list[Document]) -> None:
-        super().__init__()
+    def __init__(self, data: Data[Sentences, Clusters], dev: list[Document], bf16: bool) -> None:
+        super().__init__(bf16)
         self.dev = dev
         self.guidelines = nn.Parameter(torch.randn(len(CORPORA), self.encoder.size) / 4)
         config = ElmoConfig(
@@ -126,7 +126,7 @@ def main() -> None:
         ]
 
     set_seed(0)
-    teacher = CoreferenceTeacher(read("litbank", "train"), documents("dev"))
+    teacher = CoreferenceTeacher(read("litbank", "train"), documents("dev"), arguments.bf16)
     batches = [excerpt for document in documents("train") for excerpt in excerpts(document)]
     train(teacher, batches, arguments.epochs, work)
 

@@ -31,8 +31,8 @@ TASK = task_named("roles")
 
 
 class RolesTeacher(Teacher[list[Labelled]]):
-    def __init__(self, labels: list[str], dev: list[Labelled]) -> None:
-        super().__init__()
+    def __init__(self, labels: list[str], dev: list[Labelled], bf16: bool) -> None:
+        super().__init__(bf16)
         self.labels, self.dev = labels, dev
         self.finder = nn.Linear(self.encoder.size, 1)
         self.as_word = nn.Linear(self.encoder.size, SIZE)
@@ -126,7 +126,7 @@ def main() -> None:
         for split in ("train", "dev")
     )
     set_seed(0)
-    teacher = RolesTeacher(data.labels, dev.examples[sample])
+    teacher = RolesTeacher(data.labels, dev.examples[sample], arguments.bf16)
     train(teacher, teacher.batches(data.examples[sample]), arguments.epochs, work)
 
     sentences = enumerate(task_text.sentences(arguments.data)[sample])
