@@ -1,56 +1,68 @@
 """Does ELMo help? Train the same head by `finetune`, with the bundled model and without any.
 
-Entities have a benchmark of their own. Runs are kept in the work folder, and stopped ones resume.
+Both twins start from the same word vectors. Runs are kept in the work folder, and resume there.
 """
 
 import argparse
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from environments import HERE
-from workload import squad_rows
 
-from elmo_hf import evaluate, finetune
+from elmo_hf import evaluate
 
-QUESTIONS = 40_000  # of SQuAD's 87,599
-# These are nearest to the paper's. A classifier's bag and sentence encoder would hide ELMo's part.
-HEADS = {
-    "classification": "attention",
-    "answering": "bidaf",
-    "roles": "bilstm",
-    "coreference": "spans",
-}
+sys.path.append(str(HERE.parent / "scripts"))
+from task_recipes import RECIPES, Recipe, files, train
+
+VECTORS = 55_000
+# A classifier's usual bag of n-grams and its sentence encoder would hide ELMo's part.
+CLASSIFIER = {"task": "classification", "head": "attention"}
 
 
 class Row(NamedTuple):
-    task: str
-    train: str
-    dev: str | None  # None holds out a part of `train`
-    test: str
-    measure: str
-    epochs: int
+    recipe: Recipe
+    tests: list[str]
     goes_on_from: str | None = None  # the row whose model it trains further
 
 
-def splits(pattern: str) -> list[str]:
-    return [pattern.format(split) for split in ("train", "dev", "test")]
-
-
 ROWS = {
-    "phrases": Row("classification", *splits("phrases/{}.txt.gz"), "accuracy", 2),
-    "phrases-then-sentences": Row(
-        "classification", *splits("sentiment/{}.tsv"), "accuracy", 3, goes_on_from="phrases"
+    "answerer": Row(RECIPES["answerer"], ["questions/dev-v1.1.json.gz"]),
+    "entailment": Row(  # SNLI's training split is not at hand
+        Recipe(
+            lambda data: (data / "entailment/dev.tsv.xz", None),
+            VECTORS,
+            {**CLASSIFIER, "epochs": 20},
+        ),
+        ["entailment/test.tsv.xz"],
     ),
-    # SNLI's training split is not at hand, and SQuAD's test split is not public.
-    "entailment": Row(
-        "classification", "entailment/dev.tsv.xz", None, "entailment/test.tsv.xz", "accuracy", 5
+    "roles": Row(RECIPES["roles"], ["roles/test.conll.xz"]),
+    "resolver": Row(
+        RECIPES["resolver"],
+        ["coreference/litbank/test.conll.gz", "coreference/ontogum/test.conll.gz"],
     ),
-    "answering": Row(
-        "answering", "questions/train-v1.1.json.gz", None, "questions/dev-v1.1.json.gz", "f1", 1
+    "entities": Row(
+        Recipe(files("ner/uner-ewt/{}.iob2"), VECTORS, {"epochs": 20}), ["ner/uner-ewt/test.iob2"]
     ),
-    "roles": Row("roles", *splits("roles/{}.conll.xz"), "f1", 4),
-    "coreference": Row("coreference", *splits("coreference/litbank/{}.conll.gz"), "f1", 6),
+    "phrases": Row(Recipe(files("phrases/{}.txt.gz"), VECTORS, {**CLASSIFIER, "epochs": 4}), []),
+    "sentiment": Row(
+        Recipe(files("sentiment/{}.tsv"), 0, {**CLASSIFIER, "epochs": 5}),
+        ["sentiment/test.tsv"],
+        goes_on_from="phrases",
+    ),
 }
+
+
+def measure(name: str, elmo: str, data: Path, work: Path) -> None:
+    row, output = ROWS[name], work / f"{name}-{elmo}"
+    start = {"model": work / f"{row.goes_on_from}-{elmo}"} if row.goes_on_from else {}
+    record = train(row.recipe, data, output, elmo=elmo, **start)
+    key = record["measure"]
+    curve = " ".join(f"{100 * score:.1f}" for score in record[f"{key}_by_epoch"])
+    print(f"{name}, {elmo}: development {key} by epoch: {curve}", flush=True)
+    for test in row.tests:
+        score = evaluate(data / test, output)[key]
+        print(f"{name}, {elmo}: {100 * score:.1f} on {test}", flush=True)
 
 
 def main() -> None:
@@ -60,21 +72,10 @@ def main() -> None:
     parser.add_argument("--elmo", nargs="+", choices=["mix", "none"], default=["mix", "none"])
     parser.add_argument("--work", type=Path, default=HERE / ".work" / "what-elmo-adds")
     arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.rows:
-        row = ROWS[name]
-        train, dev, test = (x and arguments.data / x for x in (row.train, row.dev, row.test))
-        if row.task == "answering":
-            train = list(squad_rows(train))[:QUESTIONS]
         for elmo in arguments.elmo:
-            folder = arguments.work / f"{name}-{elmo}"
-            options = {"task": row.task, "epochs": row.epochs, "elmo": elmo, "resume": True}
-            options["head"] = HEADS[row.task]
-            if row.goes_on_from:
-                options["model"] = arguments.work / f"{row.goes_on_from}-{elmo}"
-            record = finetune(train, dev, folder, **options)
-            scores = record[row.measure], evaluate(test, folder)[row.measure]
-            figures = f"dev {100 * scores[0]:.1f}, test {100 * scores[1]:.1f}"
-            print(f"{name}, {elmo}: {figures}", flush=True)
+            measure(name, elmo, arguments.data, arguments.work)
 
 
 if __name__ == "__main__":
