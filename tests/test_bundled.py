@@ -235,10 +235,14 @@ def test_the_tagger_finds_names_beside_a_hyphen():
     assert [x.text for x in result.entities] == ["London", "Google", "U.S.", "China"]
 
 
-def test_few_examples_give_a_trained_answerer_no_extra_epochs(tmp_path):
-    rows = RECORDS["answering"][:4]
-    record = elmo_hf.finetune(rows, rows, tmp_path, task="answering", model="answerer")
-    assert len(record["loss_by_epoch"]) == 2
+@pytest.mark.parametrize(
+    ("task", "name", "usual"),
+    [("answering", "answerer", 2), ("roles", "roles", 8), ("coreference", "resolver", 15)],
+)
+def test_few_examples_give_a_trained_head_no_extra_epochs(task, name, usual, tmp_path):
+    rows = RECORDS[task][:2]
+    record = elmo_hf.finetune(rows, rows, tmp_path, task=task, model=name)
+    assert len(record["loss_by_epoch"]) == usual
 
 
 def test_another_set_of_tags_gets_a_new_head_although_it_shares_one(tmp_path):

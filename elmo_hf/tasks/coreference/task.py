@@ -30,6 +30,7 @@ NAMES = {"mentions": "mentions", "muc": "MUC", "b_cubed": "B-cubed", "ceaf": "CE
 
 class Coreference(Task[Sentences, Clusters]):
     predictor = Resolver
+    forgets_in_extra_epochs = True
 
     def read(
         self, source: Source, name: str, reading: ReadOptions, like: ElmoConfig | None
