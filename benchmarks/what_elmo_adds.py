@@ -23,6 +23,7 @@ CLASSIFIER = {"task": "classification", "head": "attention"}
 class Row(NamedTuple):
     recipe: Recipe
     tests: list[str]
+    measure: str = "f1"
     goes_on_from: str | None = None  # the row whose model it trains further
 
 
@@ -35,6 +36,7 @@ ROWS = {
             {**CLASSIFIER, "epochs": 20},
         ),
         ["entailment/test.tsv.xz"],
+        measure="accuracy",
     ),
     "roles": Row(RECIPES["roles"], ["roles/test.conll.xz"]),
     "resolver": Row(
@@ -48,6 +50,7 @@ ROWS = {
     "sentiment": Row(
         Recipe(files("sentiment/{}.tsv"), 0, {**CLASSIFIER, "epochs": 5}),
         ["sentiment/test.tsv"],
+        measure="accuracy",
         goes_on_from="phrases",
     ),
 }
@@ -61,8 +64,8 @@ def measure(name: str, elmo: str, data: Path, work: Path) -> None:
     curve = " ".join(f"{100 * score:.1f}" for score in record[f"{key}_by_epoch"])
     print(f"{name}, {elmo}: development {key} by epoch: {curve}", flush=True)
     for test in row.tests:
-        score = evaluate(data / test, output)[key]
-        print(f"{name}, {elmo}: {100 * score:.1f} on {test}", flush=True)
+        score = evaluate(data / test, output)[row.measure]
+        print(f"{name}, {elmo}: {row.measure} {100 * score:.1f} on {test}", flush=True)
 
 
 def main() -> None:
