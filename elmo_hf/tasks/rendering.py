@@ -1,5 +1,6 @@
 """This module renders the results of any task as marked text, a page or rows, piece by piece."""
 
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 
@@ -115,8 +116,8 @@ def marked(view: View, kind: str, legend: Legend | None = None) -> str:
 
     def advance(end: int) -> None:
         nonlocal done
-        text = _without_controls(view.text[done:end])
-        parts.append(escape(text) if kind.endswith("html") else text.replace("\r\n", "\n"))
+        text = printable(view.text[done:end], keep="\r\n\t")
+        parts.append(escape(text) if kind.endswith("html") else re.sub("\r\n?", "\n", text))
         done = max(done, end)
 
     def close_up_to(position: int) -> None:
@@ -192,8 +193,3 @@ def _closing(mark: Mark, kind: str) -> str:
     if kind == "labelled html":
         return f" <small>{escape(printable(mark.label))}</small></mark>"
     return f" {printable(mark.label)}]" + ("\x1b[0m" if kind == "colour" else "")
-
-
-def _without_controls(text: str) -> str:
-    """Escape control characters, except tabs and line endings."""
-    return "\r\n".join(printable(part, keep="\n\t") for part in text.split("\r\n"))

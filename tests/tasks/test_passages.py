@@ -78,6 +78,13 @@ def test_rows_of_wrapped_files_have_their_own_lines_and_offsets(ending, tmp_path
     }
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_marked_text_shows_any_line_ending_as_a_new_line(ending, tmp_path, cli):
+    (file := tmp_path / "text.txt").write_bytes(f"Ada sang.{ending * 2}Tom left.".encode())
+    shown = cli("analyse", file, "--tasks", "entities", "--format", "text")
+    assert "[Ada PER] sang.\n\n[Tom PER] left." in shown.out
+
+
 def test_a_record_is_unwrapped_unless_it_is_taken_as_a_line(tmp_path, cli):
     file = write_jsonl(tmp_path / "rows.jsonl", [{"text": WRAPPED}])
     [by_default], [as_a_line] = (rows_of(cli("tag", file, *x)) for x in ([], ["--lines"]))
