@@ -13,6 +13,7 @@ from .legend import Legend
 from .result import FileRow, Mark, Result, View
 
 NO_TEXT = "There is no text."
+LONE_RETURN = re.compile("\r(?!\n)")  # it ends a line, but a terminal would write over that line
 # The black is important, or a dark theme around the marks would put white on their pale colours.
 STYLE = """<style>
 .results { display: flex; flex-direction: column; gap: 1rem; overflow-wrap: anywhere }
@@ -116,8 +117,8 @@ def marked(view: View, kind: str, legend: Legend | None = None) -> str:
 
     def advance(end: int) -> None:
         nonlocal done
-        text = printable(view.text[done:end], keep="\r\n\t")
-        parts.append(escape(text) if kind.endswith("html") else re.sub("\r\n?", "\n", text))
+        text = printable(LONE_RETURN.sub("\n", view.text[done:end]), keep="\r\n\t")
+        parts.append(escape(text) if kind.endswith("html") else text.replace("\r\n", "\n"))
         done = max(done, end)
 
     def close_up_to(position: int) -> None:
