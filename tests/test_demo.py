@@ -39,6 +39,10 @@ WITHOUT_LABELS = """shown => {
     }
     return shown.textContent;
 }"""
+REDRAWN = """async () => {
+    for (const next of [requestAnimationFrame, requestAnimationFrame, requestIdleCallback])
+        await new Promise(resolve => next(resolve));
+}"""
 BACKGROUNDS = "all => all.map(x => getComputedStyle(x).backgroundColor)"
 COLOURS = """all => all.map(x => [
     getComputedStyle(x).color, getComputedStyle(x.closest("mark") ?? x).backgroundColor
@@ -127,6 +131,7 @@ def page_for(file_tab, folders, tmp_path, cli):
 def submit(demo, tab, button, fields):
     """Fill in a tab and press its button. Return the tab's panel."""
     demo.get_by_role("tab", name=tab, exact=True).click()
+    demo.evaluate(REDRAWN)  # Gradio resets a tab's fields a moment after it opens
     panel = demo.get_by_role("tabpanel").filter(visible=True)
     for label, value in fields.items():
         panel.get_by_label(label, exact=True).fill(value)
